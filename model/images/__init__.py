@@ -1,0 +1,1 @@
+"""From an uploaded file to the pixels that the network reads."""

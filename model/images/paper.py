@@ -1,0 +1,128 @@
+"""Tell ink from paper, whatever their colours and the lighting."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from capsnet.model.images.decode import Ink
+
+Plane = NDArray[Any]  # [H, W] of uint8, which OpenCV's own annotations cannot promise
+
+FAINTEST_INK = 14  # grey levels
+_THUMBNAIL = 64
+
+
+def square(side: float) -> Plane:
+    """An odd-sided structuring element."""
+    return np.ones((int(side) | 1,) * 2, np.uint8)
+
+
+def shrink(pixels: Plane, side: int) -> Plane:
+    height, width = pixels.shape[:2]
+    scale = side / max(height, width)
+    if scale >= 1:
+        return pixels
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def ink_strength(pixels: Plane, ink: Ink) -> tuple[Plane, float]:
+    """How far each pixel stands out from the paper around it, and the least that is surely no noise."""
+    grey = _most_contrast(pixels) if pixels.ndim == 3 else pixels
+    if (clean := _on_clean_canvas(grey, ink)) is not None:
+        return clean, FAINTEST_INK
+    if ink == "light" or (ink == "auto" and _ink_is_light(grey)):
+        grey = cv2.bitwise_not(grey)
+    side = max(grey.shape)
+    if side > 100:
+        grey = cv2.GaussianBlur(grey, (3, 3), 0)
+
+    # A closing wipes out whatever is dark and narrower than its window, and keeps a shadow's edge.
+    strength = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(0.45 * side + 2))
+    edges = cv2.morphologyEx(strength, cv2.MORPH_GRADIENT, square(3 + side // 128))
+    noise = _noise(grey)
+    floor = max(FAINTEST_INK, 5 * noise)
+    if edges.max() < floor:  # shading has no sharp edge
+        return np.zeros_like(grey), floor
+    narrow = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(side / 8 + 2))
+    sharp = edges > edges.max() // 2
+    narrow_edges = cv2.morphologyEx(narrow, cv2.MORPH_GRADIENT, square(3 + side // 128))
+    if narrow_edges[sharp].mean() > 0.9 * edges[sharp].mean():
+        strength = narrow
+    # The closing rides on the noise's peaks, which lifts all the paper.
+    lift = min(float(np.median(strength[::2, ::2])), 3 * noise + 2)
+    return cv2.subtract(strength, np.full_like(strength, lift)), floor
+
+
+def _on_clean_canvas(grey: Plane, ink: Ink) -> Plane | None:
+    """A drawing whose border, and most of whose area, is exactly one colour needs no estimate of the paper."""
+    paper = int(grey[0, 0])
+    strength = cv2.absdiff(grey, np.full_like(grey, paper))
+    marked = cv2.countNonZero(strength)
+    if 2 * marked > grey.size or min(grey.shape) < 3 or marked != cv2.countNonZero(strength[1:-1, 1:-1]):
+        return None
+    low, high, _, _ = cv2.minMaxLoc(grey)
+    side = "light" if low == paper else "dark" if high == paper else None
+    if side is None or ink not in ("auto", side):
+        return None
+    # Marks that fill their bounds may be a sheet of paper on a plain ground.
+    _, _, width, height = cv2.boundingRect(strength)
+    return None if marked > 0.8 * width * height and 2 * width > height else strength
+
+
+def _noise(grey: Plane) -> float:
+    """The paper's grain, as a standard deviation. The lower quantile ignores the strokes' edges."""
+    if min(grey.shape) < 4:
+        return 0.0
+    steps = cv2.absdiff(grey[2::2, 2::2], grey[:-2:2, :-2:2])
+    return float(np.partition(steps.ravel(), int(0.4 * steps.size))[int(0.4 * steps.size)]) / 0.74
+
+
+def _most_contrast(rgb: Plane) -> Plane:
+    """Project colours on the direction in which fine detail differs most, so that hue alone can be ink."""
+    small = shrink(rgb, 4 * _THUMBNAIL)
+    detail = cv2.subtract(small, cv2.blur(small, (9, 9)), dtype=cv2.CV_32F).reshape(-1, 3)
+    energy = np.einsum("nc,nc->n", detail, detail)
+    strongest = detail[energy >= 0.25 * energy.max()]
+    direction = np.linalg.eigh(strongest.T @ strongest)[1][:, -1]
+    direction = direction / np.abs(direction).sum() * (1 if direction @ (0.3, 0.59, 0.11) >= 0 else -1)
+    offset = -255 * direction[direction < 0].sum()
+    return cv2.transform(rgb, np.append(direction, offset)[None])
+
+
+def _ink_is_light(grey: Plane) -> bool:
+    """Ink is what departs from the local median, unless a bold digit fills a tight crop."""
+    small = shrink(grey, _THUMBNAIL)
+    _, light = cv2.threshold(small, 0, 1, cv2.THRESH_OTSU)
+    for is_light, mask in ((False, 1 - light), (True, light)):
+        if _fills_the_frame(mask):
+            return is_light
+    padded = cv2.copyMakeBorder(small, *[_THUMBNAIL // 4] * 4, cv2.BORDER_REFLECT_101)
+    median = cv2.medianBlur(padded, max(3, int(0.4 * max(small.shape)) | 1))
+    median = median[_THUMBNAIL // 4 :, _THUMBNAIL // 4 :][: small.shape[0], : small.shape[1]]
+    # Compared at full size, where a thin line keeps its contrast, and with most weight in the middle.
+    detail = cv2.subtract(grey, cv2.resize(median, grey.shape[::-1]), dtype=cv2.CV_32F)
+    detail *= cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3))
+    rows, columns = (np.hanning(n + 2)[1:-1].astype(np.float32) for n in grey.shape)
+    return bool(rows @ (detail * np.abs(detail)) @ columns > 0)
+
+
+def _fills_the_frame(mask: Plane) -> bool:
+    """Whether `mask` is one shape that reaches every side and cuts the rest into pieces, as a digit does."""
+    height, width = mask.shape
+    if not 0.3 < mask.mean() < 0.85:
+        return False
+    _, _, stats, _ = cv2.connectedComponentsWithStats(mask)
+    _, _, w, h, area = max(stats[1:].tolist(), key=lambda row: row[4])
+    if (w, h) != (width, height) or area < 0.95 * mask.sum():
+        return False
+    at_border = 0
+    for x, y, w, h, area in cv2.connectedComponentsWithStats(1 - mask, connectivity=4)[2][1:].tolist():
+        if x == 0 or y == 0 or x + w == width or y + h == height:
+            at_border += 1
+        elif area < 0.5 * w * h and area > 0.01 * mask.size:  # no digit's counter, but writing on a sheet
+            return False
+    thickness = 2 * cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3).max()
+    return bool(at_border >= 2 and thickness < 0.42 * max(height, width))

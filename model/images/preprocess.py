@@ -1,0 +1,43 @@
+"""The one path from a picture to the network's input, for training, evaluation and serving alike."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from capsnet.model.arrays import Floats, Pixels
+from capsnet.model.images.decode import Ink, Opened, decode
+from capsnet.model.images.digit import Box, normalise_digit
+
+Method = Literal["resize", "digit"]
+
+# Callers run one image per core. OpenCV's own threads would only compete with them.
+cv2.setNumThreads(0)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    pixels: Pixels  # [C, size, size]
+    source_box: Box  # where `pixels` lie in the upright original
+    blank: bool = False
+
+
+def prepare(opened: Opened, method: Method, size: int, channels: int, ink: Ink = "auto") -> Prepared:
+    picture = decode(opened, ink)
+    whole = (0, 0, picture.width, picture.height)
+    if method == "resize":
+        image = Image.fromarray(picture.pixels).convert("L" if channels == 1 else "RGB")
+        resized = np.asarray(image.resize((size, size), Image.Resampling.BILINEAR))
+        return Prepared(np.atleast_3d(resized).transpose(2, 0, 1), whole)
+    found = normalise_digit(picture.pixels, size, ink)
+    if found is None:
+        return Prepared(np.zeros((channels, size, size), np.uint8), whole, blank=True)
+    digit, (left, top, right, bottom) = found
+    x, y = picture.width / picture.pixels.shape[1], picture.height / picture.pixels.shape[0]
+    return Prepared(digit[None].repeat(channels, axis=0), (left * x, top * y, right * x, bottom * y))
+
+
+def to_input(pixels: Pixels) -> Floats:
+    return pixels.astype(np.float32) / np.float32(255)

@@ -1,0 +1,78 @@
+"""The whole network: stem, primary capsules, any convolutional capsules, class capsules."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from capsnet.model.architecture import Architecture, Preset, SoftmaxAxis
+from capsnet.model.nn.capsules import ConvCapsules, DenseCapsules, PrimaryCapsules
+from capsnet.model.nn.decoder import Decoder
+from capsnet.model.nn.routing import Routing
+
+
+@dataclass(frozen=True)
+class Trace(Routing):
+    """The class layer's routing, and the capsules that led to it."""
+
+    input_poses: Tensor  # [B, I, 8]
+    conv_layers: list[tuple[Tensor, Tensor]]  # what each `ConvCapsules` returned
+
+    @property
+    def lengths(self) -> Tensor:
+        """[B, J]: the probability that each class is present."""
+        lengths: Tensor = torch.linalg.vector_norm(self.poses, dim=-1)
+        return lengths
+
+
+class CapsuleNetwork(nn.Module):
+    """Build one with `from_preset`."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = a = architecture
+        self.stem = nn.Sequential()
+        channels = a.channels
+        for w in a.stem:
+            self.stem.append(nn.Conv2d(channels, w.outputs, w.kernel, w.stride, w.padding, bias=not a.batch_norm))
+            if a.batch_norm:
+                self.stem.append(nn.BatchNorm2d(w.outputs))
+            self.stem.append(nn.ReLU(inplace=True))
+            channels = w.outputs
+        self.primary = PrimaryCapsules(channels, a.primary)
+        self.conv_capsules = nn.ModuleList(
+            ConvCapsules(
+                types, w.outputs, w.kernel, stride=w.stride, iterations=a.iterations, softmax_over=a.softmax_over
+            )
+            for (_, _, types), w in zip(a.grids, a.conv_capsules, strict=False)
+        )
+        self.classes = DenseCapsules(
+            math.prod(a.input_grid), a.classes, iterations=a.iterations, softmax_over=a.softmax_over
+        )
+        self.decoder = Decoder(a.classes, (a.channels, a.size, a.size)) if a.decoder else None
+
+    @classmethod
+    def from_preset(
+        cls,
+        preset: Preset = "compact",
+        *,
+        size: int = 28,
+        channels: int = 1,
+        classes: int = 10,
+        softmax_over: SoftmaxAxis = "parents",
+        iterations: int = 3,
+        decoder: bool = True,
+    ) -> Self:
+        return cls(Architecture.from_preset(preset, size, channels, classes, softmax_over, iterations, decoder))
+
+    def forward(self, images: Tensor, iterations: int | None = None) -> Trace:
+        """`images` are [B, C, H, W] in [0, 1]. `iterations` overrides the class layer's number."""
+        u = self.primary(self.stem(images))  # [B, rows, columns, types, 8]
+        conv_layers = []
+        for layer in self.conv_capsules:
+            u, couplings = layer(u)
+            conv_layers.append((u, couplings))
+        u = u.flatten(1, 3)  # [B, I, 8]
+        return Trace(**vars(self.classes(u, iterations)), input_poses=u, conv_layers=conv_layers)

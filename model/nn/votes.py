@@ -1,0 +1,117 @@
+"""The two products that routing takes of the votes, computed with and without forming them.
+
+Axes: B images, I inputs, J parents, D input dimensions, E pose dimensions.
+"""
+
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+
+class Votes(Protocol):
+    axes: str
+    """The order of B, I and J in logits and couplings: whichever makes the products fastest."""
+
+    def zero_logits(self) -> Tensor: ...
+
+    def weighted_sum(self, c: Tensor) -> Tensor:
+        """s_j = sum_i c_ij vote_ij, as [B, J, E]."""
+
+    def agreement(self, v: Tensor) -> Tensor:
+        """v_j . vote_ij, for `v` [B, J, E]."""
+
+
+class FormedVotes:
+    """Votes held in memory: the faster way to infer a few images."""
+
+    axes = "BJI"
+
+    def __init__(self, votes: Tensor) -> None:
+        self.votes = votes.transpose(1, 2).contiguous()  # [B, J, I, E]
+
+    def zero_logits(self) -> Tensor:
+        return self.votes.new_zeros(self.votes.shape[:3])
+
+    def weighted_sum(self, c: Tensor) -> Tensor:
+        return (c.unsqueeze(2) @ self.votes).squeeze(2)
+
+    def agreement(self, v: Tensor) -> Tensor:
+        return (v.unsqueeze(2) @ self.votes.mT).squeeze(2)
+
+
+class FactoredVotes:
+    """Votes left as u and W: the faster way to train, since no [B, I, J, E] tensor or gradient exists.
+
+    s_j is one product of W_j with (c_ij u_i), and the agreement is u_i . (W_ij v_j).
+    """
+
+    axes = "JIB"
+
+    def __init__(self, u: Tensor, W: Tensor) -> None:
+        self.u = u.permute(2, 1, 0).contiguous()  # [D, I, B]
+        self.W = W.permute(1, 2, 0, 3).flatten(1, 2).contiguous()  # [J, D * I, E]
+
+    def zero_logits(self) -> Tensor:
+        return self.u.new_zeros(len(self.W), *self.u.shape[1:])
+
+    def weighted_sum(self, c: Tensor) -> Tensor:
+        product = _weighted_sum if c.is_cuda else _WeightedSum.apply
+        s: Tensor = product(c, self.u, self.W)  # [J, E, B]
+        return s.permute(2, 0, 1)
+
+    def agreement(self, v: Tensor) -> Tensor:
+        product = _agreement if v.is_cuda else _Agreement.apply
+        agreement: Tensor = product(v.permute(1, 2, 0).contiguous(), self.u, self.W)
+        return agreement
+
+
+def _weighted_sum(c: Tensor, u: Tensor, W: Tensor) -> Tensor:
+    """For all parents, or without the J axis for one."""
+    return W.mT @ (c.unsqueeze(-3) * u).flatten(-3, -2)
+
+
+def _agreement(v: Tensor, u: Tensor, W: Tensor) -> Tensor:
+    return ((W @ v).unflatten(-2, u.shape[:2]) * u).sum(-3)
+
+
+# A CPU takes one parent at a time, which keeps the [D, I, B] intermediates in its cache, and computes
+# them again for the backward pass. Each product is a derivative of the sum of c_ij u_i W_ij v_j, so the
+# gradient of either is the other.
+
+
+class _WeightedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, c: Tensor, u: Tensor, W: Tensor) -> Tensor:
+        ctx.save_for_backward(c, u, W)
+        return torch.stack([_weighted_sum(c_j, u, W_j) for c_j, W_j in zip(c, W, strict=True)])
+
+    @staticmethod
+    def backward(ctx: Any, ds: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        c, u, W = ctx.saved_tensors
+        dc, du, dW = torch.empty_like(c), torch.zeros_like(u), torch.empty_like(W)
+        for j, ds_j in enumerate(ds.contiguous()):
+            dcu = (W[j] @ ds_j).view_as(u)
+            du.addcmul_(dcu, c[j])
+            if ctx.needs_input_grad[0]:
+                dc[j] = dcu.mul_(u).sum(0)
+            dW[j] = (c[j] * u).flatten(0, 1) @ ds_j.T.contiguous()
+        return dc, du, dW
+
+
+class _Agreement(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, v: Tensor, u: Tensor, W: Tensor) -> Tensor:
+        ctx.save_for_backward(v, u, W)
+        return torch.stack([_agreement(v_j, u, W_j) for v_j, W_j in zip(v, W, strict=True)])
+
+    @staticmethod
+    def backward(ctx: Any, db: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        v, u, W = ctx.saved_tensors
+        dv, du, dW = torch.empty_like(v), torch.zeros_like(u), torch.empty_like(W)
+        for j, db_j in enumerate(db.contiguous()):
+            dWv = (db_j * u).flatten(0, 1)
+            dv[j] = W[j].T @ dWv
+            dW[j] = dWv @ v[j].T.contiguous()
+            du.addcmul_((W[j] @ v[j]).view_as(u), db_j)
+        return dv, du, dW

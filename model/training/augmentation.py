@@ -1,0 +1,110 @@
+"""Random changes to a batch of images [B, C, H, W] in [0, 1], made on the batch's device."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from capsnet.model.training.recipe import Augmentation
+
+
+def augment(images: Tensor, kind: Augmentation) -> Tensor:
+    if kind == "none":
+        return images
+    if kind == "digit":
+        images = _warp(images, degrees=13, scale=0.12, shear=0.2, shift=0.07, elastic=0.03)
+        return _wear(_vary_strokes(images))
+    if kind == "shift":
+        return _shift(images, 0.07)
+    if kind == "mirror":
+        return _shift(_mirror(images), 0.04)
+    if kind == "photo":
+        images = _mirror(images)
+    return _vary_light(_warp(images, degrees=10, scale=0.15, shear=0.05, shift=0.1, elastic=0))
+
+
+def _uniform(images: Tensor, low: float, high: float) -> Tensor:
+    """One number per image, as [B, 1, 1, 1]."""
+    return torch.empty(len(images), 1, 1, 1, device=images.device).uniform_(low, high)
+
+
+def _chance(images: Tensor, probability: float) -> Tensor:
+    return _uniform(images, 0, 1) < probability
+
+
+def _axes(images: Tensor) -> tuple[Tensor, Tensor]:
+    """The x [W] and y [H, 1] of the pixels' centres, from -1 to 1."""
+    side = images.shape[-1]
+    x = (torch.arange(side, device=images.device) * 2 + 1) / side - 1
+    return x, x[:, None]
+
+
+def _mirror(images: Tensor) -> Tensor:
+    return torch.where(_chance(images, 0.5), images.flip(3), images)
+
+
+def _sample(images: Tensor, x: Tensor, y: Tensor, mode: str) -> Tensor:
+    grid = torch.stack(torch.broadcast_tensors(x, y), dim=-1).squeeze(1)
+    return F.grid_sample(images, grid, mode, padding_mode="border", align_corners=False)
+
+
+def _shift(images: Tensor, share: float) -> Tensor:
+    """By whole pixels, which keeps fine texture."""
+    side = images.shape[-1]
+    most = max(1, round(side * share)) + 0.5
+    x, y = (axis + _uniform(images, -most, most) * 2 / side for axis in _axes(images))
+    return _sample(images, x, y, "nearest")
+
+
+def _warp(images: Tensor, degrees: float, scale: float, shear: float, shift: float, elastic: float) -> Tensor:
+    # Each image has its own strength, so that nearly unchanged ones stay common.
+    strength = _uniform(images, 0.2, 1.2)
+
+    def within(limit: float) -> Tensor:
+        return _uniform(images, -limit, limit) * strength
+
+    x, y = _axes(images)
+    angle, zoom, aspect = within(math.radians(degrees)), within(scale), within(scale)
+    x, y = (x + within(shear) * y) * (zoom + aspect).exp(), y * zoom.exp()
+    x, y = angle.cos() * x - angle.sin() * y, angle.sin() * x + angle.cos() * y
+    if elastic:
+        coarse = torch.randn(len(images), 2, 6, 6, device=images.device) * elastic * strength
+        dx, dy = F.interpolate(coarse, images.shape[2:], mode="bilinear").chunk(2, dim=1)
+        x, y = x + dx, y + dy
+    return _sample(images, x + within(2 * shift), y + within(2 * shift), "bilinear")
+
+
+def _vary_strokes(images: Tensor) -> Tensor:
+    """Thicker, thinner, sharper or softer: a blur, cut at another level."""
+    padded = F.pad(images, (1, 1, 1, 1))
+    rows = (padded[..., :-2] + 2 * padded[..., 1:-1] + padded[..., 2:]) / 4
+    blurred = (rows[..., :-2, :] + 2 * rows[..., 1:-1, :] + rows[..., 2:, :]) / 4
+    smooth = images.lerp(blurred, _uniform(images, 0, 1))
+    peak = smooth.amax(dim=(1, 2, 3), keepdim=True).clamp_min(0.1)
+    low = _uniform(images, -0.3, 0.35).relu()
+    return ((smooth / peak - low) / (_uniform(images, 0.55, 1.05) - low)).clamp(0, 1)
+
+
+def _wear(images: Tensor) -> Tensor:
+    """Uneven ink, a break across the strokes, and what is left of a rule or a box's edge."""
+    x, y = _axes(images)
+
+    def line(angle: Tensor, distance: Tensor, width: Tensor) -> Tensor:
+        return (1 - (angle.cos() * x + angle.sin() * y - distance).abs() / width).relu()
+
+    pressure = F.interpolate(torch.rand(len(images), 1, 5, 5, device=images.device), x.numel(), mode="bilinear")
+    images = images * (1 - _chance(images, 0.2) * 0.7 * pressure**2)
+    gap = line(_uniform(images, 0, math.pi), _uniform(images, -0.5, 0.5), _uniform(images, 0.05, 0.12))
+    images = images * (1 - _chance(images, 0.08) * gap)
+    upright = _uniform(images, 0, 4).floor() * math.pi / 2 + _uniform(images, -0.06, 0.06)
+    rule = line(upright, _uniform(images, 0.2, 0.9), _uniform(images, 0.04, 0.09))
+    rule = rule * (x.abs().maximum(y.abs()) < _uniform(images, 0.7, 1))
+    return images.maximum(_chance(images, 0.05) * rule * _uniform(images, 0.2, 0.8))
+
+
+def _vary_light(images: Tensor) -> Tensor:
+    grey = images.mean(dim=1, keepdim=True)
+    images = grey.lerp(images, _uniform(images, 0.7, 1.3))
+    mean = grey.mean(dim=(2, 3), keepdim=True)
+    return (mean.lerp(images, _uniform(images, 0.75, 1.25)) * _uniform(images, 0.8, 1.2)).clamp(0, 1)

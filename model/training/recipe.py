@@ -1,0 +1,2 @@
+from typing import Literal
+Augmentation = Literal["none", "shift", "mirror", "digit", "upright", "photo"]
