@@ -7,7 +7,7 @@ import numpy as np
 
 from capsnet.model.images.decode import Ink
 from capsnet.model.images.marks import Bounds, isolate_digit
-from capsnet.model.images.paper import Plane, ink_strength, shrink
+from capsnet.model.images.paper import Plane, ink_strength, shrink, stroke_width
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -45,7 +45,7 @@ def _frame(strength: Plane, bounds: Bounds, size: int) -> tuple[Plane, Box]:
     width, height = digit.shape[::-1]  # of what `digit` covers, in the pixels of `strength`
     centre_x, centre_y = (left + right) / 2, (top + bottom) / 2
 
-    stroke = _stroke_width(digit) / extent
+    stroke = stroke_width(digit) / extent
     if stroke < _THINNEST:
         zoom = math.ceil(4 * target / extent)
         radius = max(1, round((_THICKENED - stroke) * extent * zoom / 2))
@@ -77,9 +77,3 @@ def _full_contrast(digit: Plane) -> Plane:
         return digit
     rank = int(0.75 * inked.size)
     return cv2.convertScaleAbs(digit, alpha=255 / int(np.partition(inked, rank)[rank]))
-
-
-def _stroke_width(digit: Plane) -> float:
-    """Twice the area over the outline. Summed steps along both axes overstate an outline by 4 / pi."""
-    steps = cv2.norm(digit[1:], digit[:-1], cv2.NORM_L1) + cv2.norm(digit[:, 1:], digit[:, :-1], cv2.NORM_L1)
-    return 2 * cv2.sumElems(digit)[0] / (max(steps, 1) * math.pi / 4)

@@ -49,11 +49,22 @@ def ink_strength(pixels: Plane, ink: Ink) -> tuple[Plane, float]:
     narrow = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(side / 8 + 2))
     sharp = edges > edges.max() // 2
     narrow_edges = cv2.morphologyEx(narrow, cv2.MORPH_GRADIENT, square(3 + side // 128))
-    if narrow_edges[sharp].mean() > 0.9 * edges[sharp].mean():
-        strength = narrow
+    if narrow_edges[sharp].mean() > 0.9 * edges[sharp].mean() and _is_fine(narrow, side):
+        strength = narrow  # which leaves out broad, soft shadows too
     # The closing rides on the noise's peaks, which lifts all the paper.
     lift = min(float(np.median(strength[::2, ::2])), 3 * noise + 2)
     return cv2.subtract(strength, np.full_like(strength, lift)), floor
+
+
+def stroke_width(strength: Plane) -> float:
+    """Twice the area over the outline. Summed steps along both axes overstate an outline by 4 / pi."""
+    padded = cv2.copyMakeBorder(strength, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    steps = cv2.norm(padded[1:], padded[:-1], cv2.NORM_L1) + cv2.norm(padded[:, 1:], padded[:, :-1], cv2.NORM_L1)
+    return 2 * cv2.sumElems(strength)[0] / (max(steps, 1) * np.pi / 4)
+
+
+def _is_fine(strength: Plane, side: int) -> bool:
+    return stroke_width(cv2.threshold(strength, int(strength.max()) // 2, 1, cv2.THRESH_BINARY)[1]) < side / 24
 
 
 def _on_clean_canvas(grey: Plane, ink: Ink) -> Plane | None:

@@ -1,0 +1,2 @@
+from typing import Literal
+Device = Literal["auto", "cpu", "cuda"]

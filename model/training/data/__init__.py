@@ -1,0 +1,1 @@
+"""Find labelled images and load them."""

@@ -1,0 +1,42 @@
+"""Characters from the fonts in a folder."""
+
+import string
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image, ImageDraw, ImageFont
+
+from capsnet.model.errors import CapsnetError
+from capsnet.model.images.paper import Plane
+from capsnet.model.training.generated.pen import SIDE
+
+
+class Fonts:
+    def __init__(self, folder: str | None) -> None:
+        self._families: dict[str, list[ImageFont.FreeTypeFont]] = {}
+        for path in sorted(Path(folder).rglob("*.[oOtT][tT][fF]")) if folder else []:
+            try:
+                font = ImageFont.truetype(path, SIDE * 2 // 3)
+            except OSError as error:
+                raise CapsnetError(f"cannot read the font {path}: {error}") from None
+            if len({_render(font, digit).tobytes() for digit in string.digits}) == 10:  # not ten empty boxes
+                self._families.setdefault(font.getname()[0] or path.stem, []).append(font)
+        if folder and not self._families:
+            raise CapsnetError(f"{folder} holds no .ttf or .otf font with digits")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(sorted(self._families))
+
+    def render(self, character: str, random: Generator) -> Plane:
+        """A family is drawn first, so that one with many weights counts no more than the others."""
+        family = self._families[self.names[random.integers(len(self._families))]]
+        return _render(family[random.integers(len(family))], character)
+
+
+def _render(font: ImageFont.FreeTypeFont, character: str) -> Plane:
+    canvas = Image.new("L", (SIDE, SIDE))
+    left, top, right, bottom = font.getbbox(character)
+    ImageDraw.Draw(canvas).text(((SIDE - left - right) / 2, (SIDE - top - bottom) / 2), character, 255, font)
+    return np.asarray(canvas)
