@@ -2,16 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Self, get_args
+from typing import Self, get_args
 
 from capsnet.model.errors import CapsnetError
-
-Preset = Literal["compact", "paper", "conv"]
-SoftmaxAxis = Literal["parents", "inputs"]
+from capsnet.model.options import MAX_ITERATIONS, Preset, SoftmaxAxis
 
 INPUT_DIM = 8
 POSE_DIM = 16
-MAX_ITERATIONS = 10
 MAX_SIZE = 512
 MAX_PAIRS = 4_000_000  # of input and class capsules: W is then 2 GB
 

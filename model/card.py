@@ -8,7 +8,7 @@ from pydantic import Field
 
 from capsnet.model.architecture import Architecture
 from capsnet.model.arrays import Floats
-from capsnet.model.images.preprocess import Method
+from capsnet.model.options import Method
 
 FORMAT = 1
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -64,8 +64,7 @@ class Checkpoint:
         (folder / CARD).unlink(missing_ok=True)
         for name, data in self.files.items():
             write_atomically(folder / name, data)
-        card = replace(self.card, files={name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()})
-        write_atomically(folder / CARD, (json.dumps(asdict(card), indent=2, ensure_ascii=False) + "\n").encode())
+        write_atomically(folder / CARD, (json.dumps(asdict(self.card), indent=2, ensure_ascii=False) + "\n").encode())
 
 
 def _refusal(detail: str) -> CapsnetError:

@@ -1,5 +1,7 @@
 """The one exception that a user's mistake raises."""
 
+from importlib.util import find_spec
+
 
 class CapsnetError(Exception):
     """Bad input. The message names the cause; `code` is stable, and is the one the service replies with."""
@@ -7,3 +9,10 @@ class CapsnetError(Exception):
     def __init__(self, detail: str, code: str = "bad_parameter") -> None:
         super().__init__(detail)
         self.code = code
+
+
+def require_train_extra(purpose: str, *modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise CapsnetError(
+            f"{purpose} needs {missing[0]}: install the `train` extra, with pip install '.[train]' in a clone"
+        )

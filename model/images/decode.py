@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,11 +17,10 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from capsnet.model.arrays import Pixels
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import FORMATS, refusal
+from capsnet.model.options import MAX_PIXELS, Ink
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
-Ink = Literal["auto", "dark", "light"]
 
-MAX_PIXELS = 64_000_000
 # Larger pictures shrink by a whole factor to no less than this. A digit 1/60 as tall stays legible.
 KEPT_SIDE = 1000
 
@@ -84,12 +83,34 @@ def open_image(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Opened:
 
 
 def decode(opened: Opened, ink: Ink = "auto") -> Picture:
+    image, width, height = _upright(opened)
+    if image.mode in ("LA", "RGBA"):
+        image = _flatten(image.convert("RGBA"), ink)
+    pixels = np.asarray(image)
+    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., k]) for k in (1, 2)):
+        pixels = pixels[..., 0].copy()
+    return Picture(pixels, width, height)
+
+
+def to_file(source: ImageSource) -> bytes:
+    """A file that decodes as `source` does."""
+    if not isinstance(source, np.ndarray | Image.Image):
+        return source if isinstance(source, bytes) else read_file(source)
+    image = open_image(source).image
+    with _reading():
+        image.load()
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+        file = io.BytesIO()
+        _eight_bit(image).save(file, "PNG", compress_level=1, exif=exif)
+    return file.getvalue()
+
+
+def _upright(opened: Opened) -> tuple[Image.Image, int, int]:
+    """Reduced and 8-bit, with the full-size width and height."""
     image, (width, height) = opened.image, opened.size
     with _reading():
-        stored = image.size
-        image.load()
-        if image.size != stored:  # TIFF turns itself upright as it loads
-            width, height = height, width
+        image.load()  # first, because a TIFF turns itself upright as it loads
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
         image = _eight_bit(image)
     if (factor := max(image.size) // KEPT_SIDE) > 1:
@@ -98,12 +119,7 @@ def decode(opened: Opened, ink: Ink = "auto") -> Picture:
         image = image.transpose(_UPRIGHT[orientation])
         if orientation > 4:
             width, height = height, width
-    if image.mode in ("LA", "RGBA"):
-        image = _flatten(image.convert("RGBA"), ink)
-    pixels = np.asarray(image)
-    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., k]) for k in (1, 2)):
-        pixels = pixels[..., 0].copy()
-    return Picture(pixels, width, height)
+    return image, width, height
 
 
 def from_array(array: NDArray[Any]) -> Image.Image:

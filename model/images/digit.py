@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from capsnet.model.images.decode import Ink
+from capsnet.model.options import Ink
 from capsnet.model.images.marks import Bounds, isolate_digit
 from capsnet.model.images.paper import Plane, ink_strength, shrink, stroke_width
 

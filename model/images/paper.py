@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from capsnet.model.images.decode import Ink
+from capsnet.model.options import Ink
 
 Plane = NDArray[Any]  # [H, W] of uint8, which OpenCV's own annotations cannot promise
 

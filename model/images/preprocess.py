@@ -1,17 +1,15 @@
 """The one path from a picture to the network's input, for training, evaluation and serving alike."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from capsnet.model.arrays import Floats, Pixels
-from capsnet.model.images.decode import Ink, Opened, decode
+from capsnet.model.images.decode import Opened, decode
 from capsnet.model.images.digit import Box, normalise_digit
-
-Method = Literal["resize", "digit"]
+from capsnet.model.options import Ink, Method
 
 # Callers run one image per core. OpenCV's own threads would only compete with them.
 cv2.setNumThreads(0)
@@ -19,7 +17,7 @@ cv2.setNumThreads(0)
 
 @dataclass(frozen=True)
 class Prepared:
-    pixels: Pixels  # [C, size, size]
+    pixels: Pixels | Floats  # [C, size, size]; floats are a caller's own tensor
     source_box: Box  # where `pixels` lie in the upright original
     blank: bool = False
 
@@ -39,5 +37,5 @@ def prepare(opened: Opened, method: Method, size: int, channels: int, ink: Ink =
     return Prepared(digit[None].repeat(channels, axis=0), (left * x, top * y, right * x, bottom * y))
 
 
-def to_input(pixels: Pixels) -> Floats:
-    return pixels.astype(np.float32) / np.float32(255)
+def to_input(pixels: Pixels | Floats) -> Floats:
+    return pixels.astype(np.float32) / np.float32(255 if pixels.dtype == np.uint8 else 1)

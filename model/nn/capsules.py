@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.architecture import INPUT_DIM, POSE_DIM, SoftmaxAxis, Window, check_routing
+from capsnet.model.architecture import INPUT_DIM, POSE_DIM, Window, check_routing
+from capsnet.model.options import SoftmaxAxis
 from capsnet.model.nn.routing import Routing, iterate, route, squash
 from capsnet.model.nn.votes import FactoredVotes
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from capsnet.model.engines.base import Device
+from capsnet.model.options import Device
 from capsnet.model.errors import CapsnetError
 
 

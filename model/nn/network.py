@@ -1,13 +1,16 @@
 """The whole network: stem, primary capsules, any convolutional capsules, class capsules."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.architecture import Architecture, Preset, SoftmaxAxis
+from capsnet.model.architecture import Architecture
+from capsnet.model.options import Preset, SoftmaxAxis
+from capsnet.model.checkpoint import Checkpoint
 from capsnet.model.nn.capsules import ConvCapsules, DenseCapsules, PrimaryCapsules
 from capsnet.model.nn.decoder import Decoder
 from capsnet.model.nn.routing import Routing
@@ -28,7 +31,7 @@ class Trace(Routing):
 
 
 class CapsuleNetwork(nn.Module):
-    """Build one with `from_preset`."""
+    """Build one with `from_preset`, or load one with `from_checkpoint`."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -66,6 +69,15 @@ class CapsuleNetwork(nn.Module):
         decoder: bool = True,
     ) -> Self:
         return cls(Architecture.from_preset(preset, size, channels, classes, softmax_over, iterations, decoder))
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: str | os.PathLike[str] | Checkpoint = "digits") -> Self:
+        """A folder or a shipped model's name. The network comes in evaluation mode."""
+        if not isinstance(checkpoint, Checkpoint):
+            checkpoint = Checkpoint.open(checkpoint)
+        network = cls(checkpoint.card.architecture)
+        network.load_state_dict({name: torch.tensor(value) for name, value in checkpoint.tensors().items()})
+        return network.eval()
 
     def forward(self, images: Tensor, iterations: int | None = None) -> Trace:
         """`images` are [B, C, H, W] in [0, 1]. `iterations` overrides the class layer's number."""

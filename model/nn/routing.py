@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from capsnet.model.architecture import SoftmaxAxis, check_routing
+from capsnet.model.architecture import check_routing
+from capsnet.model.options import SoftmaxAxis
 from capsnet.model.nn.votes import FormedVotes, Votes
 
 

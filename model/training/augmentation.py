@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from capsnet.model.training.recipe import Augmentation
+from capsnet.model.options import Augmentation
 
 
 def augment(images: Tensor, kind: Augmentation) -> Tensor:

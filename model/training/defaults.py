@@ -9,10 +9,10 @@ import numpy as np
 from capsnet.model.architecture import Architecture
 from capsnet.model.card import Card
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.preprocess import Method
+from capsnet.model.options import Augmentation, Method
 from capsnet.model.training.data.loading import Dataset, survey
 from capsnet.model.training.data.samples import Sample
-from capsnet.model.training.recipe import Augmentation, Recipe, Schedule
+from capsnet.model.training.recipe import Recipe, Schedule
 
 T = TypeVar("T")
 

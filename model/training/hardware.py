@@ -11,9 +11,9 @@ import torch
 import torch.distributed as dist
 
 from capsnet.model.cores import usable_cores
-from capsnet.model.engines.base import Device
+from capsnet.model.options import Device
 from capsnet.model.nn.device import choose_device
-from capsnet.model.training.recipe import Precision
+from capsnet.model.options import Precision
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,8 @@
 
 import shlex
 from dataclasses import asdict, dataclass
-from typing import Literal
 
-from capsnet.model.architecture import Preset, SoftmaxAxis
-from capsnet.model.images.preprocess import Method
-
-Augmentation = Literal["none", "shift", "mirror", "digit", "upright", "photo"]
-Precision = Literal["auto", "float32", "bfloat16"]
+from capsnet.model.options import Augmentation, Method, Preset, SoftmaxAxis
 
 
 @dataclass(frozen=True)

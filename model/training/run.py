@@ -13,6 +13,7 @@ from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.training import defaults
 from capsnet.model.training.data.listing import list_samples
 from capsnet.model.training.data.loading import Dataset, load
+from capsnet.model.training.finish import finish
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.mixture import generate_into
 from capsnet.model.training.hardware import Hardware
@@ -64,8 +65,6 @@ def train(recipe: Recipe, out: Path, hardware: Hardware, resume: bool = False, o
     )
     fit(network, data, schedule, hardware, progress, out)
     if hardware.rank == 0:
-        from capsnet.model.training.finish import finish
-
         finish(network, data, method, progress, fonts.names, start, hardware, out)
 
 

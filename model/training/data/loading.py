@@ -14,7 +14,8 @@ from capsnet.model.arrays import Integers, Pixels
 from capsnet.model.cores import usable_cores
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
-from capsnet.model.images.preprocess import Method, Prepared, prepare
+from capsnet.model.images.preprocess import Prepared, prepare
+from capsnet.model.options import Method
 from capsnet.model.training.data.samples import Sample, in_natural_order
 
 log = logging.getLogger(__name__)

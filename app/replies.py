@@ -1,0 +1,58 @@
+"""Results as JSON, or as a NumPy archive."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+from starlette.responses import Response
+
+from capsnet.model.images.png import to_data_url
+from capsnet.model.results import Classification, Explanation, Failure, Routing
+
+NPZ = "application/x-npz"
+
+
+def fields(result: Classification | Failure) -> dict[str, Any]:
+    values = dict(vars(result))
+    if isinstance(result, Routing):
+        values["conv_layers"] = [vars(layer) for layer in result.conv_layers]
+        if result.input_poses is None:
+            del values["input_poses"]
+    elif isinstance(result, Explanation):
+        values["input_image"] = to_data_url(result.input_image)
+        if result.reconstruction is not None:
+            values["reconstruction"] = to_data_url(result.reconstruction)
+    return values
+
+
+def to_json(document: object) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def json_reply(document: object, status: int = 200) -> Response:
+    return Response(to_json(document), status, media_type="application/json")
+
+
+def negotiated_reply(document: dict[str, Any], accept: str) -> Response:
+    if NPZ not in accept or _quality(accept, NPZ) < max(_quality(accept, "application/json"), 0.001):
+        return json_reply(document)
+    file = io.BytesIO()
+    np.savez(file, **dict(_flatten(document, "")))  # compressing would take 25 times as long
+    return Response(file.getvalue(), media_type=NPZ)
+
+
+def _quality(accept: str, media_type: str) -> float:
+    match = re.search(re.escape(media_type) + r"\s*(?:;\s*q=([01](?:\.\d*)?))?", accept)
+    return float(match[1] or 1) if match else 0
+
+
+def _flatten(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in document.items():
+        if isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from _flatten(item, f"{prefix}{name}.{index}.")
+        elif value is not None:
+            yield prefix + name, value

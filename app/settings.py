@@ -1,0 +1,87 @@
+"""The service's settings. Each is also an environment variable: CAPSNET_ and its name in capitals."""
+
+import re
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from capsnet.model.checkpoint import Checkpoint, shipped_names
+from capsnet.model.errors import CapsnetError
+from capsnet.model.options import MAX_PIXELS, Device, EngineName
+
+KIB, MIB = 1 << 10, 1 << 20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CAPSNET_", env_ignore_empty=True, frozen=True)
+
+    checkpoints: Annotated[list[str], NoDecode] = []
+    # Not `host` and `port`: beside a Service named capsnet, Kubernetes sets CAPSNET_PORT=tcp://...
+    http_host: str = "127.0.0.1"
+    http_port: int = Field(8000, ge=0, le=65535)
+    workers: PositiveInt | None = None
+    device: Device = "auto"
+    engine: EngineName = "auto"
+    api_key: SecretStr | None = None
+    cors_origins: Annotated[list[str], NoDecode] = []
+    root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
+    access_log: bool = True
+
+    max_body_bytes: PositiveInt = 32 * MIB
+    max_image_pixels: PositiveInt = Field(MAX_PIXELS, le=89_000_000)  # Pillow's own limit is just above
+    max_batch_files: PositiveInt = 256
+    max_routing_files: PositiveInt = 32
+
+    queue_requests: PositiveInt = 256
+    queue_bytes: PositiveInt = 64 * MIB
+    queue_pixels: PositiveInt = 128_000_000
+    receive_buffer_bytes: int = Field(64 * KIB, ge=0)
+
+    header_timeout: PositiveFloat = 10
+    stall_timeout: PositiveFloat = 10
+    upload_timeout: PositiveFloat = 120
+    drain_seconds: int = Field(0, ge=0)
+    shutdown_timeout: PositiveInt = 20
+
+    @field_validator("checkpoints", "cors_origins", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _slashes(cls, value: str) -> str:
+        return f"/{value.strip('/')}".rstrip("/")
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is None:
+            return None
+        text = key.get_secret_value().strip()  # a secret made from a file often ends in a newline
+        if not re.fullmatch(r"[ -~]+", text):
+            raise ValueError("must be printable ASCII, and not blank")
+        return SecretStr(text)
+
+
+def read_settings(**options: Any) -> Settings:
+    """The environment's settings, overridden by the options that are not None."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        raise CapsnetError(f"bad setting {name} (CAPSNET_{name.upper()}): {first['msg']}") from None
+
+
+def open_checkpoints(settings: Settings) -> list[Checkpoint]:
+    """Each entry is `[NAME=]CHECKPOINT`. With none, every shipped model."""
+    checkpoints: dict[str, Checkpoint] = {}
+    for entry in settings.checkpoints or shipped_names():
+        named = re.fullmatch(r"([^/\\=]+)=(.+)", entry)
+        checkpoint = replace(Checkpoint.open(named[2]), name=named[1]) if named else Checkpoint.open(entry)
+        if checkpoints.setdefault(checkpoint.name, checkpoint) is not checkpoint:
+            raise CapsnetError(f"two models are named {checkpoint.name!r}: give one as NAME=CHECKPOINT")
+    return list(checkpoints.values())

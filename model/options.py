@@ -1,0 +1,16 @@
+"""The choices that users name. This imports nothing heavy, so the command line starts at once."""
+
+from typing import Literal
+
+Preset = Literal["compact", "paper", "conv"]
+SoftmaxAxis = Literal["parents", "inputs"]
+Method = Literal["resize", "digit"]
+Augmentation = Literal["none", "shift", "mirror", "digit", "upright", "photo"]
+Precision = Literal["auto", "float32", "bfloat16"]
+Device = Literal["auto", "cpu", "cuda"]
+EngineName = Literal["auto", "onnx", "torch"]
+Preprocess = Literal["auto", "resize"]
+Ink = Literal["auto", "dark", "light"]
+
+MAX_ITERATIONS = 10
+MAX_PIXELS = 64_000_000

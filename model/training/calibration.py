@@ -1,0 +1,30 @@
+"""Fit `confidence` and the thresholds of `status` to the validation images."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from capsnet.model.arrays import Floats, Integers
+from capsnet.model.card import Calibration
+
+
+def calibrate(lengths: Floats, targets: Integers) -> Calibration:
+    """`lengths` are [N, J]."""
+    second, longest = np.sort(lengths, axis=1)[:, -2:].T
+    right = lengths.argmax(axis=1) == targets
+    # Together the thresholds question 0.5% of the images, within bounds that keep their meaning for a
+    # weak model or a small validation set.
+    thresholds = Calibration(
+        sharpness=0,
+        present=round(float(np.quantile(longest, 0.004, method="lower").clip(0.4, 0.7)), 3),
+        rival=round(float(np.quantile(second, 0.999, method="higher").clip(0.5, 0.7)), 3),
+    )
+    # Platt's smoothing: a set with no errors must not make every answer certain.
+    truth = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))
+
+    def log_loss(candidate: Calibration) -> float:
+        confidence = candidate.confidence(lengths).astype(float).clip(1e-7, 1 - 1e-7)
+        return -float(truth @ np.log(confidence) + (1 - truth) @ np.log1p(-confidence))
+
+    candidates = (replace(thresholds, sharpness=round(float(k), 3)) for k in np.geomspace(0.5, 100, 200))
+    return min(candidates, key=log_loss)
