@@ -44,7 +44,9 @@ class Admission:
                 self._charge(body, 0, large=True)  # refuse before `100 Continue` invites the rest
             more = True
             while more:
-                async with asyncio.timeout_at(min(body.heard + settings.stall_timeout, body.began + settings.upload_timeout)):
+                async with asyncio.timeout_at(
+                    min(body.heard + settings.stall_timeout, body.began + settings.upload_timeout)
+                ):
                     message = await request.receive()
                 if message["type"] == "http.disconnect":
                     raise hung_up()

@@ -11,7 +11,16 @@ from typer import Argument, Option
 
 from capsnet.model.errors import CapsnetError, require_train_extra
 from capsnet.model.options import (
-    MAX_ITERATIONS, Augmentation, Device, EngineName, Ink, Method, Precision, Preprocess, Preset, SoftmaxAxis,
+    MAX_ITERATIONS,
+    Augmentation,
+    Device,
+    EngineName,
+    Ink,
+    Method,
+    Precision,
+    Preprocess,
+    Preset,
+    SoftmaxAxis,
 )
 
 cli = typer.Typer(
@@ -46,7 +55,12 @@ def serve(
 
     supervisor.serve(
         read_settings(
-            checkpoints=checkpoints or None, http_host=host, http_port=port, workers=workers, device=device, engine=engine
+            checkpoints=checkpoints or None,
+            http_host=host,
+            http_port=port,
+            workers=workers,
+            device=device,
+            engine=engine,
         )
     )
 
@@ -69,7 +83,9 @@ def predict(
     from capsnet.model.predictor import load_model
 
     query = Query("capsules" if npz else "classify", preprocess, ink)
-    if not write_predictions(load_model(checkpoint), paths, query, npz or ("json" if json else "csv" if csv else "text")):
+    if not write_predictions(
+        load_model(checkpoint), paths, query, npz or ("json" if json else "csv" if csv else "text")
+    ):
         raise typer.Exit(1)
 
 

@@ -85,7 +85,9 @@ class Client(ImageMethods):
                 return [Failure.of(error)]
             half = len(files) // 2  # this service has lower limits than the default ones
             return self._batch(files[:half], query) + self._batch(files[half:], query)
-        return [_adapter(Failure if item["status"] == "error" else Classification).validate_python(item) for item in items]
+        return [
+            _adapter(Failure if item["status"] == "error" else Classification).validate_python(item) for item in items
+        ]
 
     def _post(self, route: str, query: Query, **body: Any) -> Any:
         options = {**vars(query), "model": self._model, "detail": None}

@@ -17,7 +17,9 @@ def open_listeners(settings: Settings, count: int) -> list[socket.socket]:
         if sys.platform == "linux":
             with listeners[0] as probe:
                 address = host, probe.getsockname()[1]
-            listeners = [socket.create_server(address, family=family, backlog=2048, reuse_port=True) for _ in range(count)]
+            listeners = [
+                socket.create_server(address, family=family, backlog=2048, reuse_port=True) for _ in range(count)
+            ]
         else:
             listeners += [listeners[0].dup() for _ in range(count - 1)]
     except OSError as error:

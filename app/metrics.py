@@ -13,19 +13,33 @@ class Metrics:
         self._registry = registry = CollectorRegistry()
         self._requests = Counter("capsnet_requests", "Requests", ["route", "model", "status"], registry=registry)
         self._durations = Histogram(
-            "capsnet_request_seconds", "Time from headers to reply", ["route"], buckets=_SECONDS, registry=registry
+            "capsnet_request_seconds",
+            "Time from headers to reply",
+            ["route"],
+            buckets=_SECONDS,
+            registry=registry,
         )
         stages = Histogram(
-            "capsnet_stage_seconds", "Time that a request spent in a stage", ["stage"], buckets=_SECONDS, registry=registry
+            "capsnet_stage_seconds",
+            "Time that a request spent in a stage",
+            ["stage"],
+            buckets=_SECONDS,
+            registry=registry,
         )
         self.upload, self.queue, self.preprocess, self.infer, self.encode = (
             stages.labels(stage) for stage in ("upload", "queue", "preprocess", "infer", "encode")
         )
         self.batch_images = Histogram(
-            "capsnet_batch_images", "Images inferred together", buckets=(1, 2, 4, 8, 32, 128), registry=registry
+            "capsnet_batch_images",
+            "Images inferred together",
+            buckets=(1, 2, 4, 8, 32, 128),
+            registry=registry,
         )
         self.queue_depth = Gauge(
-            "capsnet_queue_depth", "Requests waiting or in work", registry=registry, multiprocess_mode="livesum"
+            "capsnet_queue_depth",
+            "Requests waiting or in work",
+            registry=registry,
+            multiprocess_mode="livesum",
         )
         self._children: dict[tuple[str, str, int], tuple[Counter, Histogram]] = {}
 

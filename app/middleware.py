@@ -58,7 +58,9 @@ class Observe:
         except Exception:
             log.exception("request failed", extra={"fields": {"request_id": request_id.decode()}})
             if not status:
-                failure = CapsnetError("the service failed: its log has the cause, under this request's id", "internal_error")
+                failure = CapsnetError(
+                    "the service failed: its log has the cause, under this request's id", "internal_error"
+                )
                 await problem(scope, failure)(scope, receive, send_with_id)
         seconds = perf_counter() - began
         route, model = getattr(scope.get("route"), "path", "other"), scope.get("model", "")
@@ -118,7 +120,10 @@ class RequireKey:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not _OPEN_PATHS.fullmatch(route_path(scope)):
             scheme, _, key = _header(scope, b"authorization").partition(b" ")
-            if not hmac.compare_digest(hashlib.sha256(key.strip()).digest(), self.digest) or scheme.lower() != b"bearer":
+            if (
+                not hmac.compare_digest(hashlib.sha256(key.strip()).digest(), self.digest)
+                or scheme.lower() != b"bearer"
+            ):
                 refusal = CapsnetError("send the API key as the header 'Authorization: Bearer KEY'", "unauthorized")
                 return await problem(scope, refusal)(scope, receive, send)
         await self.app(scope, receive, send)

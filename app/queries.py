@@ -57,6 +57,11 @@ def parse_query(text: bytes, known: type[ModelParameters], detail: Detail = "cla
 def documented(known: type[ModelParameters]) -> list[dict[str, Any]]:
     """As OpenAPI parameters. A query string cannot say null, so that alternative is dropped."""
     return [
-        {"name": name, "in": "query", "description": schema.pop("description"), "schema": schema.get("anyOf", [schema])[0]}
+        {
+            "name": name,
+            "in": "query",
+            "description": schema.pop("description"),
+            "schema": schema.get("anyOf", [schema])[0],
+        }
         for name, schema in known.model_json_schema()["properties"].items()
     ]

@@ -51,7 +51,9 @@ class Service:
         if name is None:
             name = next(iter(self.models))
         if name not in self.models:
-            raise CapsnetError(f"no model is named {name!r}: the known ones are {', '.join(self.models)}", "unknown_model")
+            raise CapsnetError(
+                f"no model is named {name!r}: the known ones are {', '.join(self.models)}", "unknown_model"
+            )
         request.scope["model"] = name
         return self.models[name]
 

@@ -59,7 +59,10 @@ def serve(settings: Settings) -> None:
                     raise CapsnetError(failure)
             host, port = listeners[0].getsockname()[:2]
             url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-            log.info("serving", extra={"fields": {"url": url, "models": [c.name for c in checkpoints], "workers": count}})
+            log.info(
+                "serving",
+                extra={"fields": {"url": url, "models": [c.name for c in checkpoints], "workers": count}},
+            )
             while not stopping:
                 wait([worker.process.sentinel for worker in workers], timeout=0.1)
                 for slot, worker in enumerate(workers):
@@ -74,7 +77,13 @@ def serve(settings: Settings) -> None:
     log.info("stopped")
 
 
-def _work(settings: Settings, checkpoints: list[Checkpoint], listeners: list[socket.socket], slot: int, report: Connection) -> None:
+def _work(
+    settings: Settings,
+    checkpoints: list[Checkpoint],
+    listeners: list[socket.socket],
+    slot: int,
+    report: Connection,
+) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for listener in listeners[:slot] + listeners[slot + 1 :]:
@@ -97,7 +106,10 @@ def _startup_failure(worker: _Worker) -> str | None:
 def _bury(worker: _Worker) -> None:
     from prometheus_client.multiprocess import mark_process_dead  # it reads its folder's name on import
 
-    log.error("replacing a worker", extra={"fields": {"worker": worker.process.pid, "exit": worker.process.exitcode}})
+    log.error(
+        "replacing a worker",
+        extra={"fields": {"worker": worker.process.pid, "exit": worker.process.exitcode}},
+    )
     mark_process_dead(worker.process.pid)
 
 

@@ -89,7 +89,9 @@ class _Parts:
         self.chunks.append(data[start:end])
 
     def on_part_end(self) -> None:
-        options = {key: value.decode(errors="replace") for key, value in parse_options_header(self.disposition)[1].items()}
+        options = {
+            key: value.decode(errors="replace") for key, value in parse_options_header(self.disposition)[1].items()
+        }
         if options.get(b"name") == "file":
             self.files.append(Upload(b"".join(self.chunks), options.get(b"filename")))
         else:

@@ -80,7 +80,9 @@ class Model:
                     trace |= {name: trace[name][:iterations] for name in ("couplings", "iteration_poses")}
                     fields["poses"] = poses[b]
                     explain = query.detail == "explain"
-                    results.append(self._explanation(fields, trace, image) if explain else self._routing(fields, trace, query))
+                    results.append(
+                        self._explanation(fields, trace, image) if explain else self._routing(fields, trace, query)
+                    )
         return results
 
     def reconstruct(self, label_index: int, pose: Floats) -> Pixels:
@@ -95,7 +97,9 @@ class Model:
         values = lengths.tolist()
         longest, second = sorted(values, reverse=True)[:2]
         winner, calibration = values.index(longest), self.card.calibration
-        reason = "no_class" if longest < calibration.present else "several_classes" if second > calibration.rival else None
+        reason = (
+            "no_class" if longest < calibration.present else "several_classes" if second > calibration.rival else None
+        )
         return {
             "model": self.name,
             "model_version": self.version,

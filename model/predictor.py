@@ -19,7 +19,11 @@ class Predictor(ImageMethods):
     """`checkpoint` is a folder or a shipped model's name. One predictor may be shared between threads."""
 
     def __init__(
-        self, checkpoint: str | os.PathLike[str] = "digits", *, engine: EngineName = "auto", device: Device = "auto"
+        self,
+        checkpoint: str | os.PathLike[str] = "digits",
+        *,
+        engine: EngineName = "auto",
+        device: Device = "auto",
     ) -> None:
         self._model = load_model(checkpoint, engine, device)
 

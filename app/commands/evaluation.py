@@ -9,7 +9,9 @@ def print_evaluation(report: Evaluation, as_json: bool) -> None:
     if as_json:
         print(to_json(report).decode())
         return
-    print(f"{printable(report.model)} on {report.images} images ({report.skipped} skipped), {report.iterations} iterations")
+    print(
+        f"{printable(report.model)} on {report.images} images ({report.skipped} skipped), {report.iterations} iterations"
+    )
     print(f"error              {report.error:.2%} ({round(report.error * report.images)} wrong)")
     print("statuses          ", ", ".join(f"{count} {status}" for status, count in report.statuses.items()))
     print(f"calibration error  {_percent(report.calibration_error)}")
@@ -24,7 +26,10 @@ def print_evaluation(report: Evaluation, as_json: bool) -> None:
     names = [f"{j} {printable(label)}" if label != str(j) else label for j, label in enumerate(report.labels)]
     side = max(map(len, [*names, "true class"]))
     cell = 1 + len(str(max(len(names), *map(max, report.confusion))))
-    print(f"\n{'true class':{side}}    error  answers\n{'':{side + 10}}" + "".join(f"{j:{cell}}" for j in range(len(names))))
+    print(
+        f"\n{'true class':{side}}    error  answers\n{'':{side + 10}}"
+        + "".join(f"{j:{cell}}" for j in range(len(names)))
+    )
     for name, error, counts in zip(names, report.class_errors, report.confusion, strict=True):
         print(f"{name:{side}} {_percent(error):>8} " + "".join(f"{count:{cell}}" for count in counts))
 

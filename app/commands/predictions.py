@@ -22,7 +22,9 @@ from capsnet.model.results import Classification, Failure
 Rows = Iterable[tuple[str, Classification | Failure]]
 
 
-def write_predictions(model: Model, paths: list[Path], query: Query, form: Literal["text", "json", "csv"] | Path) -> bool:
+def write_predictions(
+    model: Model, paths: list[Path], query: Query, form: Literal["text", "json", "csv"] | Path
+) -> bool:
     """Whether every file could be read. A path as `form` is the archive to write."""
     model.check(query)
     files = [file for path in paths for file in (_in_folder(path) if path.is_dir() else [path])]
@@ -40,9 +42,14 @@ def write_predictions(model: Model, paths: list[Path], query: Query, form: Liter
         _print_table(rows(), model.card.labels)
     else:
         for path, result in rows():
-            print(_line(path, result) if form == "text" else to_json({"path": printable(path), **fields(result)}).decode())
+            print(
+                _line(path, result) if form == "text" else to_json({"path": printable(path), **fields(result)}).decode()
+            )
     if failures:
-        print(f"capsnet: {len(failures)} of {len(files)} files not read, first {printable(failures[0])}", file=sys.stderr)
+        print(
+            f"capsnet: {len(failures)} of {len(files)} files not read, first {printable(failures[0])}",
+            file=sys.stderr,
+        )
     return not failures
 
 

@@ -9,7 +9,14 @@ from pydantic import ValidationError
 
 from capsnet.app.jobs import Job, check_count
 from capsnet.app.problems import invalid
-from capsnet.app.queries import BatchParameters, ImageParameters, ModelParameters, RoutingParameters, documented, parse_query
+from capsnet.app.queries import (
+    BatchParameters,
+    ImageParameters,
+    ModelParameters,
+    RoutingParameters,
+    documented,
+    parse_query,
+)
 from capsnet.app.replies import NPZ, fields, negotiated_reply
 from capsnet.app.schemas import PROBLEMS, Batch, Pose, upload_forms
 from capsnet.app.service import service_of
@@ -78,7 +85,14 @@ class _Reconstruction(_QueriedJob):
 def add_routes(app: FastAPI) -> None:
     """The endpoints take the bare request: FastAPI's own parsing would cost as much as the network does."""
 
-    def add(name: str, summary: str, job: type[_QueriedJob], known: type[ModelParameters], detail: Detail, **docs: Any) -> None:
+    def add(
+        name: str,
+        summary: str,
+        job: type[_QueriedJob],
+        known: type[ModelParameters],
+        detail: Detail,
+        **docs: Any,
+    ) -> None:
         async def endpoint(request: Request) -> Response:
             return await service_of(request).answer(request, job(request, known, detail))
 
@@ -95,10 +109,48 @@ def add_routes(app: FastAPI) -> None:
             **docs,
         )
 
-    add("classify", "The label and each class's probability", _OneImage, ImageParameters, "classify", response_model=Classification)
+    add(
+        "classify",
+        "The label and each class's probability",
+        _OneImage,
+        ImageParameters,
+        "classify",
+        response_model=Classification,
+    )
     add("capsules", "Also each class's pose", _OneImage, ImageParameters, "capsules", response_model=Capsules)
-    add("routing", "Also every iteration's couplings", _OneImage, RoutingParameters, "routing", response_model=Routing)
-    add("explain", "Each grid cell's share of each class", _OneImage, ImageParameters, "explain", response_model=Explanation)
-    add("batch", "Many files at once", _ManyImages, BatchParameters, "classify", response_model=Batch, body=upload_forms(many=True))
+    add(
+        "routing",
+        "Also every iteration's couplings",
+        _OneImage,
+        RoutingParameters,
+        "routing",
+        response_model=Routing,
+    )
+    add(
+        "explain",
+        "Each grid cell's share of each class",
+        _OneImage,
+        ImageParameters,
+        "explain",
+        response_model=Explanation,
+    )
+    add(
+        "batch",
+        "Many files at once",
+        _ManyImages,
+        BatchParameters,
+        "classify",
+        response_model=Batch,
+        body=upload_forms(many=True),
+    )
     pose = {"required": True, "content": {"application/json": {"schema": Pose.model_json_schema()}}}
-    add("reconstruct", "Draw a pose", _Reconstruction, ModelParameters, "classify", response_class=Response, media_type="image/png", body=pose)
+    add(
+        "reconstruct",
+        "Draw a pose",
+        _Reconstruction,
+        ModelParameters,
+        "classify",
+        response_class=Response,
+        media_type="image/png",
+        body=pose,
+    )

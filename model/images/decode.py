@@ -155,7 +155,8 @@ def _check_size(image: Image.Image, max_pixels: int) -> None:
         raise CapsnetError("the image has no pixels", "no_image")
     if width * height > max_pixels:
         raise CapsnetError(
-            f"the image is {width}x{height}, over the limit of {max_pixels:,} pixels: scale it down", "too_large"
+            f"the image is {width}x{height}, over the limit of {max_pixels:,} pixels: scale it down",
+            "too_large",
         )
 
 
@@ -175,7 +176,9 @@ def _from_deep_grey(image: Image.Image) -> Image.Image:
         values = np.nan_to_num(values, posinf=0, neginf=0).clip(0, None)
     peak = float(values.max())
     white = 65535 if values.itemsize == 2 else next((top for top in (1, 255, 65535) if peak <= top), peak)
-    grey = Image.fromarray(cv2.convertScaleAbs(values.astype(values.dtype.newbyteorder("="), copy=False), alpha=255 / white))
+    grey = Image.fromarray(
+        cv2.convertScaleAbs(values.astype(values.dtype.newbyteorder("="), copy=False), alpha=255 / white)
+    )
     if "transparency" in image.info:
         grey.putalpha(Image.fromarray(values != image.info["transparency"]))
     return grey

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from capsnet.model.options import Ink
 from capsnet.model.images.marks import Bounds, isolate_digit
 from capsnet.model.images.paper import Plane, ink_strength, shrink, stroke_width
+from capsnet.model.options import Ink
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 

@@ -33,27 +33,51 @@ def ink_strength(pixels: Plane, ink: Ink) -> tuple[Plane, float]:
     grey = _most_contrast(pixels) if pixels.ndim == 3 else pixels
     if (clean := _on_clean_canvas(grey, ink)) is not None:
         return clean, FAINTEST_INK
-    if ink == "light" or (ink == "auto" and _ink_is_light(grey)):
+    is_light = ink == "light" or (ink == "auto" and _ink_is_light(grey))
+    if is_light:
         grey = cv2.bitwise_not(grey)
     side = max(grey.shape)
     if side > 100:
         grey = cv2.GaussianBlur(grey, (3, 3), 0)
 
-    # A closing wipes out whatever is dark and narrower than its window, and keeps a shadow's edge.
-    strength = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(0.45 * side + 2))
-    edges = cv2.morphologyEx(strength, cv2.MORPH_GRADIENT, square(3 + side // 128))
+    strength = _darker_than_paper(grey, 0.45 * side + 2)
+    step = square(3 + side // 128)
+    edges = cv2.morphologyEx(strength, cv2.MORPH_GRADIENT, step)
     noise = _noise(grey)
-    floor = max(FAINTEST_INK, 5 * noise)
+    floor = max(FAINTEST_INK, 6 * noise)
     if edges.max() < floor:  # shading has no sharp edge
         return np.zeros_like(grey), floor
-    narrow = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(side / 8 + 2))
-    sharp = edges > edges.max() // 2
-    narrow_edges = cv2.morphologyEx(narrow, cv2.MORPH_GRADIENT, square(3 + side // 128))
-    if narrow_edges[sharp].mean() > 0.9 * edges[sharp].mean() and _is_fine(narrow, side):
+    narrow, sharp = _darker_than_paper(grey, side / 8 + 2), edges > edges.max() // 2
+    keeps_the_edges = cv2.morphologyEx(narrow, cv2.MORPH_GRADIENT, step)[sharp].mean() > 0.9 * edges[sharp].mean()
+    if keeps_the_edges and _is_fine(narrow, side):
         strength = narrow  # which leaves out broad, soft shadows too
+    paper = cv2.add(grey, strength)
     # The closing rides on the noise's peaks, which lifts all the paper.
-    lift = min(float(np.median(strength[::2, ::2])), 3 * noise + 2)
-    return cv2.subtract(strength, np.full_like(strength, lift)), floor
+    lift = min(float(np.median(strength[::2, ::2])), 5 * noise + 2)
+    strength = cv2.subtract(strength, np.full_like(strength, lift))
+    if not is_light:  # a shadow scales the contrast of dark ink down with the paper
+        usual = max(float(np.median(paper[::2, ::2])), 1)
+        strength = cv2.divide(strength, np.maximum(paper, np.uint8(0.6 * usual + 1)), scale=usual)
+    return strength, floor
+
+
+def _darker_than_paper(grey: Plane, window: float) -> Plane:
+    """A closing wipes out whatever is dark and narrower than its window, and keeps a shadow's edge."""
+    element = square(window)
+    enclosed = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, element)
+    level = max(FAINTEST_INK // 2, int(enclosed.max()) // 4)
+    if max(enclosed[[0, -1]].max(), enclosed[:, [0, -1]].max()) <= level:
+        return enclosed
+    # What is dark at the border may go on beyond it, as a shadow or a table does. It is ink only
+    # if much of it stands out even then.
+    pad = len(element) // 2
+    extended = cv2.copyMakeBorder(grey, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+    certain = cv2.morphologyEx(extended, cv2.MORPH_BLACKHAT, element)[pad:-pad, pad:-pad]
+    marked = enclosed > level
+    count, labels = cv2.connectedComponents(marked.view(np.uint8))
+    kept, total = (np.bincount(labels[marked], plane[marked], count) for plane in (certain, enclosed))
+    is_ink = cv2.dilate((kept > 0.3 * total).view(np.uint8).take(labels), square(3))
+    return cv2.max(certain, enclosed * is_ink)
 
 
 def stroke_width(strength: Plane) -> float:
@@ -127,7 +151,7 @@ def _fills_the_frame(mask: Plane) -> bool:
         return False
     _, _, stats, _ = cv2.connectedComponentsWithStats(mask)
     _, _, w, h, area = max(stats[1:].tolist(), key=lambda row: row[4])
-    if (w, h) != (width, height) or area < 0.95 * mask.sum():
+    if w < 0.95 * width or h < 0.95 * height or area < 0.95 * mask.sum():
         return False
     at_border = 0
     for x, y, w, h, area in cv2.connectedComponentsWithStats(1 - mask, connectivity=4)[2][1:].tolist():
@@ -136,4 +160,4 @@ def _fills_the_frame(mask: Plane) -> bool:
         elif area < 0.5 * w * h and area > 0.01 * mask.size:  # no digit's counter, but writing on a sheet
             return False
     thickness = 2 * cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3).max()
-    return bool(at_border >= 2 and thickness < 0.42 * max(height, width))
+    return bool(at_border >= 2 and thickness < 0.45 * max(height, width))

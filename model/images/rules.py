@@ -1,4 +1,7 @@
-"""Remove ruled lines and form boxes from an ink map, and mend the strokes that crossed them."""
+"""Remove ruled lines and form boxes from an ink map, sparing the strokes that cross or touch them."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -6,106 +9,133 @@ import numpy as np
 from capsnet.model.images.paper import Plane, square
 
 _TILT = np.radians(14)
+_ACROSS = 0.93  # the share of the picture's width that a rule covers
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Thin, straight, roughly horizontal lines. Vertical ones are found in the transposed picture."""
+
+    band: Plane  # 1 on and beside them
+    thickness: int
+    count: int
+
+    @classmethod
+    def find(cls, mask: Plane, span: float, partial: bool = False) -> Self:
+        """Those that cover `span` of the width. With `partial`, also those that leave by the top or bottom."""
+        height, width = mask.shape
+        band = np.zeros_like(mask)
+        widened = cv2.dilate(mask, np.ones((3 + 2 * (width // 250), 1), np.uint8)) if width > 40 else mask
+        votes = int((0.15 if partial else 0.95 * span) * width)
+        found = cv2.HoughLines(widened, 1, 1 / width, votes, min_theta=np.pi / 2 - _TILT, max_theta=np.pi / 2 + _TILT)
+        if found is None or width < 12:
+            return cls(band, 0, 0)
+        rho, theta = found.reshape(-1, 2, 1)[:3000].transpose(1, 0, 2)
+        x = np.arange(width, dtype=np.int32)
+        y = np.rint((rho - x.astype(np.float32) * np.cos(theta)) / np.sin(theta)).astype(np.int32)  # [lines, width]
+        inside = (y >= 0) & (y < height)
+        y = y.clip(0, height - 1)
+        thickest = 0.035 * max(height, width) + 2
+        runs = _runs(mask)
+        along = cv2.dilate(runs, np.ones((3 + 2 * (width // 250), 1), np.uint8))[y, x] if width > 40 else runs[y, x]
+        covered = ((along > 0) & inside).sum(axis=1)
+        is_line = covered >= span * (np.maximum(inside.sum(axis=1), 0.15 * width) if partial else width)
+        is_line &= ((along > 0) & (along <= thickest) & inside).sum(axis=1) > 0.45 * covered
+        if not is_line.any():
+            return cls(band, 0, 0)
+        y, along, on = y[is_line], along[is_line], inside[is_line]
+        band[y[on], np.broadcast_to(x, y.shape)[on]] = 1
+        thickness = int(np.percentile(along[on & (along > 0) & (along <= thickest)], 60))
+        band = cv2.dilate(band, np.ones((thickness + 3 | 1, 3), np.uint8))
+        return cls(band, thickness, _count(band))
+
+    def in_the_middle(self) -> bool:
+        height = len(self.band)
+        return bool(self.band[height // 4 : height - height // 4].any())
+
+    def erased(self, mask: Plane) -> Plane:
+        """Where a stroke crosses or lies along a line, the ink is thicker than the line, and stays."""
+        return mask & ~(self.band & (_runs(mask) <= 1.3 * self.thickness + 1.5))
 
 
 def without_rules(strength: Plane, floor: float) -> Plane:
     """Erase straight lines that run across the whole picture, unless they are a cropped digit's strokes."""
-    level = max(0.6 * floor, 0.15 * int(strength.max()))
+    level = max(0.5 * floor, 0.15 * int(strength.max()))
     _, mask = cv2.threshold(strength, level, 1, cv2.THRESH_BINARY)
     _, _, width, height = cv2.boundingRect(mask)
-    if width < 0.93 * mask.shape[1] and height < 0.93 * mask.shape[0]:
+    if width < _ACROSS * mask.shape[1] and height < _ACROSS * mask.shape[0]:
         return strength
-    across, down = _level_lines(mask), cv2.transpose(_level_lines(cv2.transpose(mask)))
-    if not (across.any() or down.any()) or _are_strokes(mask, across, down):
+    across, down = (_rules(plane) for plane in (mask, cv2.transpose(mask)))
+    if not (across.count or down.count) or _are_strokes(mask, across, down):
         return strength
     return _erase(strength, mask, across, down)
 
 
 def without_box(strength: Plane, shape: Plane) -> Plane | None:
     """Erase the outline of `shape` if that is a thin rectangle with square corners, else return None."""
-    rectangle = cv2.minAreaRect(cv2.findNonZero(shape))
-    shorter = min(rectangle[1])
-    if shorter < 16 or cv2.countNonZero(shape) > 0.45 * shorter * max(rectangle[1]):
+    x, y, width, height = cv2.boundingRect(shape)
+    if min(width, height) < 16:
         return None
     # A stroke may poke out of the box, so its sides are looked for as lines, not taken from the bounds.
-    x, y, width, height = cv2.boundingRect(shape)
-    view = np.s_[y : y + height, x : x + width]
-    across, down = np.zeros_like(shape), np.zeros_like(shape)
-    across[view] = _level_lines(shape[view], span=0.74)
-    if _count(across) < 2:
+    view = np.s_[max(0, y - 2) : y + height + 2, max(0, x - 2) : x + width + 2]
+    mask = np.ascontiguousarray(shape[view])
+    if (across := _Lines.find(mask, 0.72)).count < 2 or (down := _Lines.find(cv2.transpose(mask), 0.72)).count < 2:
         return None
-    down[view] = cv2.transpose(_level_lines(cv2.transpose(shape[view]), span=0.74))
-    corners = cv2.erode(across, square(3)) & cv2.erode(down, square(3)) & shape
-    if _count(down) < 2 or _count(corners) < 4 or _thickness(shape & across, width) > 0.07 * shorter + 1:
+    if _count(cv2.dilate(across.band & down.band.T & mask, square(5))) < 4:
         return None
-    return _erase(strength, shape, across, down)
+    sides = (_without_middle(lines) for lines in (across, down))
+    unboxed = strength.copy()
+    unboxed[view] = _erase(strength[view], mask, *sides)
+    return unboxed
 
 
-def _level_lines(mask: Plane, span: float = 0.93) -> Plane:
-    """The bands around the roughly horizontal lines that cover `span` of the mask's width."""
-    height, width = mask.shape
-    band = np.zeros_like(mask)
-    if width < 12:
-        return band
-    widened = cv2.dilate(mask, np.ones((3 + 2 * (width // 250), 1), np.uint8)) if width > 40 else mask
-    lines = cv2.HoughLines(
-        widened, 1, 1 / width, int(span * width), min_theta=np.pi / 2 - _TILT, max_theta=np.pi / 2 + _TILT
-    )
-    if lines is None:
-        return band
-    x = np.arange(width)
-    for rho, theta in lines.reshape(-1, 2)[:400]:
-        y = np.rint((rho - x * np.cos(theta)) / np.sin(theta)).astype(int)
-        inside = (y >= 0) & (y < height)
-        hits = widened[y[inside], x[inside]]
-        if hits.sum() >= span * width:
-            band[y[inside], x[inside]] = 1
-    # Hough reports a thick line's middle only: grow the band to the line's usual thickness.
-    if band.any():
-        near = cv2.dilate(band, np.ones((2 * (height // 8) + 1, 1), np.uint8)) & mask
-        straight = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((1, width // 10 | 1), np.uint8))
-        per_line = np.median(near.sum(axis=0)) / max(1, _count(cv2.dilate(band, square(3))))
-        grown = cv2.dilate(band, np.ones((int(per_line) + 1 | 1, 1), np.uint8))
-        band = cv2.dilate(band | (grown & straight), square(3))
-    return band
+def _without_middle(lines: _Lines) -> _Lines:
+    """The first and the last. A straight stroke between them is the digit's."""
+    _, labels, _, centres = cv2.connectedComponentsWithStats(lines.band)
+    outer = 1 + np.array([centres[1:, 1].argmin(), centres[1:, 1].argmax()])
+    return _Lines(np.isin(labels, outer).view(np.uint8), lines.thickness, 2)
+
+
+def _rules(mask: Plane) -> _Lines:
+    lines = _Lines.find(mask, _ACROSS)
+    if lines.count < 3:
+        return lines
+    more = _Lines.find(mask, _ACROSS, partial=True)  # ruled paper, whose tilted lines cut the corners
+    return _Lines(lines.band | more.band, lines.thickness, lines.count)
+
+
+def _runs(mask: Plane) -> Plane:
+    """For each pixel of ink, the length of the vertical run that it is in, up to 255."""
+    columns = cv2.copyMakeBorder(cv2.transpose(mask), 0, 0, 1, 1, cv2.BORDER_CONSTANT)
+    flat = columns.ravel()
+    changes = np.flatnonzero(flat[1:] != flat[:-1])
+    lengths = changes[1::2] - changes[::2]
+    flat[flat > 0] = np.minimum(lengths, 255).repeat(lengths)
+    return cv2.transpose(columns[:, 1:-1])
 
 
 def _count(mask: Plane) -> int:
     return int(cv2.connectedComponents(mask)[0]) - 1
 
 
-def _thickness(lines: Plane, length: int) -> float:
-    return cv2.countNonZero(lines) / max(1, _count(lines) * length)
-
-
-def _are_strokes(mask: Plane, across: Plane, down: Plane) -> bool:
+def _are_strokes(mask: Plane, across: _Lines, down: _Lines) -> bool:
     """A tight crop makes the bar of a 7 or the stem of a 4 run from edge to edge too."""
+    if across.count > 1 or down.count > 1:
+        return False
     height, width = mask.shape
-    lines = (across | down) & mask
+    lines = (across.band | down.band.T) & mask
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
     main = 1 + int(stats[1:, 4].argmax())
     _, _, shape_width, shape_height, _ = stats[main]
     if shape_height < 0.85 * height or 2 * np.count_nonzero(labels[lines > 0] == main) < lines.sum():
         return False
-    if 2 * cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1][lines > 0].mean() > 0.045 * height + 1.5:
-        return True  # too bold for a rule
-    if _count(across) > 1 or _count(down) > 1:
-        return False
-    at_the_side = down.any() and not down[:, width // 5 : width - width // 5].any()
-    if not at_the_side or 2 * width < height:
+    if not down.count or down.in_the_middle() or 2 * width < height:
         return True
-    at_top_or_bottom = across.any() and not across[height // 5 : height - height // 5].any()
-    return bool(shape_width > 0.85 * width and not at_top_or_bottom)
+    return bool(shape_width > 0.85 * width and (not across.count or across.in_the_middle()))
 
 
-def _erase(strength: Plane, mask: Plane, across: Plane, down: Plane) -> Plane:
-    band = (across | down) > 0
-    darkness = np.percentile(strength[band & (mask > 0)], 80)
-    rest = np.where(band & (strength < 1.35 * darkness), 0, strength).astype(np.uint8)
-    for lines, vertical in ((across, True), (down, False)):
-        if lines.any():
-            gap = int(lines.sum() / _count(lines) / lines.any(axis=0 if vertical else 1).sum()) + 3 | 1
-            reach = np.ones((gap, 3) if vertical else (3, gap), np.uint8)
-            bridged = cv2.erode(cv2.dilate(rest, reach), reach[:, :1] if vertical else reach[:1], borderValue=(0,))
-            rest = np.where(lines > 0, np.maximum(rest, np.minimum(bridged, strength)), rest)
-    return rest
+def _erase(strength: Plane, mask: Plane, across: _Lines, down: _Lines) -> Plane:
+    # Twice across: where two lines cross, the run is short only once the other line is gone.
+    rest = across.erased(cv2.transpose(down.erased(cv2.transpose(across.erased(mask)))))
+    lines = cv2.dilate(mask & ~rest, square(3))  # with their soft fringes
+    return strength * (1 - (lines & ~rest))

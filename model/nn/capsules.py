@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from capsnet.model.architecture import INPUT_DIM, POSE_DIM, Window, check_routing
-from capsnet.model.options import SoftmaxAxis
 from capsnet.model.nn.routing import Routing, iterate, route, squash
 from capsnet.model.nn.votes import FactoredVotes
+from capsnet.model.options import SoftmaxAxis
 
 
 class PrimaryCapsules(nn.Module):
@@ -16,9 +16,7 @@ class PrimaryCapsules(nn.Module):
 
     def __init__(self, channels: int, window: Window) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(
-            channels, window.outputs * INPUT_DIM, window.kernel, window.stride, window.padding
-        )
+        self.conv = nn.Conv2d(channels, window.outputs * INPUT_DIM, window.kernel, window.stride, window.padding)
 
     def forward(self, features: Tensor) -> Tensor:
         cells = self.conv(features).permute(0, 2, 3, 1).to(self.conv.weight.dtype)

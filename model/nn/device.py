@@ -2,8 +2,8 @@
 
 import torch
 
-from capsnet.model.options import Device
 from capsnet.model.errors import CapsnetError
+from capsnet.model.options import Device
 
 
 def choose_device(name: Device) -> torch.device:

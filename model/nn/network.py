@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from capsnet.model.architecture import Architecture
-from capsnet.model.options import Preset, SoftmaxAxis
 from capsnet.model.checkpoint import Checkpoint
 from capsnet.model.nn.capsules import ConvCapsules, DenseCapsules, PrimaryCapsules
 from capsnet.model.nn.decoder import Decoder
 from capsnet.model.nn.routing import Routing
+from capsnet.model.options import Preset, SoftmaxAxis
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,12 @@ class CapsuleNetwork(nn.Module):
         self.primary = PrimaryCapsules(channels, a.primary)
         self.conv_capsules = nn.ModuleList(
             ConvCapsules(
-                types, w.outputs, w.kernel, stride=w.stride, iterations=a.iterations, softmax_over=a.softmax_over
+                types,
+                w.outputs,
+                w.kernel,
+                stride=w.stride,
+                iterations=a.iterations,
+                softmax_over=a.softmax_over,
             )
             for (_, _, types), w in zip(a.grids, a.conv_capsules, strict=False)
         )

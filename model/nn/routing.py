@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from capsnet.model.architecture import check_routing
-from capsnet.model.options import SoftmaxAxis
 from capsnet.model.nn.votes import FormedVotes, Votes
+from capsnet.model.options import SoftmaxAxis
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ def calibrate(lengths: Floats, targets: Integers) -> Calibration:
     """`lengths` are [N, J]."""
     second, longest = np.sort(lengths, axis=1)[:, -2:].T
     right = lengths.argmax(axis=1) == targets
-    # Together the thresholds question 0.5% of the images, within bounds that keep their meaning for a
+    # Together the thresholds question 0.7% of the images, within bounds that keep their meaning for a
     # weak model or a small validation set.
     thresholds = Calibration(
         sharpness=0,
-        present=round(float(np.quantile(longest, 0.004, method="lower").clip(0.4, 0.7)), 3),
-        rival=round(float(np.quantile(second, 0.999, method="higher").clip(0.5, 0.7)), 3),
+        present=round(float(np.quantile(longest, 0.006, method="lower").clip(0.5, 0.8)), 3),
+        rival=round(float(np.quantile(second, 0.999, method="higher").clip(0.5, 0.8)), 3),
     )
     # Platt's smoothing: a set with no errors must not make every answer certain.
     truth = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))

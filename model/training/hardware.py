@@ -11,9 +11,8 @@ import torch
 import torch.distributed as dist
 
 from capsnet.model.cores import usable_cores
-from capsnet.model.options import Device
 from capsnet.model.nn.device import choose_device
-from capsnet.model.options import Precision
+from capsnet.model.options import Device, Precision
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,12 @@ CHECK_STEPS = 25  # reading the loss makes a GPU wait
 
 
 def fit(
-    network: CapsuleNetwork, data: Dataset, schedule: Schedule, hardware: Hardware, progress: Progress, out: Path
+    network: CapsuleNetwork,
+    data: Dataset,
+    schedule: Schedule,
+    hardware: Hardware,
+    progress: Progress,
+    out: Path,
 ) -> None:
     """Train from `progress.step` to the end, saving the state in `out` after each epoch and each minute."""
     to_device(network, hardware.device)

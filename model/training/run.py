@@ -25,14 +25,18 @@ log = logging.getLogger(__name__)
 
 
 def train(recipe: Recipe, out: Path, hardware: Hardware, resume: bool = False, overwrite: bool = False) -> None:
-    if (out / CARD).exists() and resume:
+    if resume and overwrite:
+        raise CapsnetError("choose one of --resume and --overwrite")
+    saved = read_progress(out) if resume else None
+    # An old checkpoint stays until its replacement is complete, so it does not always mean a finished run.
+    existing = hashlib.sha256((out / CARD).read_bytes()).hexdigest() if (out / CARD).exists() else None
+    if existing and resume and not (saved and saved.replaces == existing):
         log.info("%s is finished already", out)
         return
-    if (out / CARD).exists() and not overwrite:
+    if existing and not (resume or overwrite):
         raise CapsnetError(f"{out} holds a finished checkpoint: choose another --out, or add --overwrite")
     if state_file(out).exists() and not (resume or overwrite):
         raise CapsnetError(f"{out} holds an unfinished run: add --resume, or --overwrite to start afresh")
-    saved = read_progress(out) if resume else None
     if saved:
         _check_same_recipe(saved.recipe, recipe, out)
 
@@ -47,7 +51,7 @@ def train(recipe: Recipe, out: Path, hardware: Hardware, resume: bool = False, o
     data = load(samples, method, architecture.size, architecture.channels, room=recipe.generate or 0)
     if recipe.generate:
         generate_into(data, fonts, recipe.seed)
-    progress = saved or Progress(recipe, _digest(data))
+    progress = saved or Progress(recipe, _digest(data), replaces=existing)
     if progress.data_digest != _digest(data):
         raise CapsnetError(f"the images in {recipe.data} changed since {out} began: restore them, or use --overwrite")
     schedule = defaults.choose_schedule(recipe, data, architecture, method)
@@ -79,7 +83,9 @@ def _check_same_recipe(saved: Recipe, given: Recipe, out: Path) -> None:
 
 def _digest(data: Dataset) -> str:
     """Of the labels and the split, not the pixels: a run must resume under a newer image library too."""
-    return hashlib.sha256(repr((data.labels, data.targets[data.train].tolist(), len(data.validation))).encode()).hexdigest()
+    return hashlib.sha256(
+        repr((data.labels, data.targets[data.train].tolist(), len(data.validation))).encode()
+    ).hexdigest()
 
 
 def _copy_weights(start: Checkpoint, network: CapsuleNetwork, labels: tuple[str, ...]) -> None:

@@ -31,6 +31,7 @@ class Progress:
 
     recipe: Recipe
     data_digest: str
+    replaces: str | None = None  # the SHA-256 of the card that `--overwrite` will replace
     step: int = 0
     loss_sum: float = 0.0  # over this epoch's steps
     seconds: float = 0.0

@@ -56,7 +56,10 @@ def prepare_all(samples: list[Sample], method: Method, size: int, channels: int)
         except CapsnetError as error:
             return str(error)
 
-    with ThreadPoolExecutor(usable_cores()) as pool, tqdm(total=len(samples), desc="reading", disable=None) as bar:
+    with (
+        ThreadPoolExecutor(usable_cores()) as pool,
+        tqdm(total=len(samples), desc="reading", disable=None) as bar,
+    ):
         for start in range(0, len(samples), 256):
             chunk = samples[start : start + 256]
             # Arrays are small and need no decoding, so threads would only contend for the interpreter.

@@ -18,15 +18,15 @@ from capsnet.model.training.generated.forms import FORMS
 from capsnet.model.training.generated.pen import draw, parse
 
 _SHARES = {
-    "form": 0.44,
+    "form": 0.40,
     "font": 0.10,
     "letter": 0.03,
     "sign": 0.03,
-    "scribble": 0.05,
+    "scribble": 0.04,
     "several": 0.05,
-    "shape": 0.12,
-    "scene": 0.15,
-    "texture": 0.03,
+    "shape": 0.21,
+    "scene": 0.12,
+    "texture": 0.02,
 }
 
 

@@ -57,11 +57,20 @@ def shape(random: Generator) -> Plane:
         _fill_blob(mask, random.normal(SIDE / 2, SIDE / 10, 2), random.uniform(0.15, 0.6, 2) * SIDE, (1,), random)
     if random.random() < 0.5:
         mask |= mask[:, ::-1]
-    if random.random() < 0.3:
-        _fill_blob(mask, random.uniform(0.2, 0.8, 2) * SIDE, random.uniform(0.03, 0.35, 2) * SIDE, (0,), random)
-    surface = random.uniform(60, 230) + random.uniform(0, 50) * _noise(random)
+    for _ in range(random.choice([0, 0, 1, 2, 4])):  # holes and slits
+        radii = np.exp(random.uniform(-3.8, -1, 2)) * SIDE
+        _fill_blob(mask, random.normal(SIDE / 2, SIDE / 5, 2), radii, (0,), random)
+    if mask.any() and random.random() < 0.7:  # long or tall, and filling the picture one way
+        x, y, width, height = cv2.boundingRect(mask)
+        narrow = int(random.uniform(0.3, 1) * SIDE)
+        size = (narrow, SIDE) if random.random() < 0.6 else (SIDE, narrow)
+        padding = [((SIDE - side) // 2, (SIDE - side + 1) // 2) for side in size[::-1]]
+        mask = np.pad(cv2.resize(mask[y : y + height, x : x + width], size), padding)
+    surface = random.uniform(40, 230) * (1 + random.uniform(0, 0.45) * _noise(random))
     if random.random() < 0.3:
         surface += random.uniform(10, 60) * _stripes(random)
+    if random.random() < 0.3:  # lit at the rim
+        surface += random.uniform(20, 120) * (1 - cv2.erode(mask, np.ones((5, 5), np.uint8)))
     return _at_low_resolution(mask * surface, random)
 
 
@@ -78,7 +87,13 @@ def scene(random: Generator) -> Plane:
         canvas[random.integers(SIDE) :] = colour()
     scatter = random.uniform(0.08, 0.4) * SIDE
     for size in sorted(random.uniform(0.17, 0.65, random.integers(2, 30)) ** 2, reverse=True):
-        _fill_blob(canvas, random.normal(SIDE / 2, scatter, 2), random.uniform(0.3, 1.3, 2) * size * SIDE, colour(), random)
+        _fill_blob(
+            canvas,
+            random.normal(SIDE / 2, scatter, 2),
+            random.uniform(0.3, 1.3, 2) * size * SIDE,
+            colour(),
+            random,
+        )
     return _at_low_resolution(canvas + random.uniform(2, 30) * _noise(random)[..., None], random)
 
 

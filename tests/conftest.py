@@ -1,0 +1,62 @@
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from pathlib import Path
+
+import httpx
+import pytest
+import torch
+from hypothesis import settings
+
+from capsnet.model import Predictor
+from tests.pictures import SHAPE_LABELS, write_shapes
+from tests.processes import Server, capsnet
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("CAPSNET_TEST_DATA"):
+        pytest.skip("CAPSNET_TEST_DATA does not name the folder of test data")
+    return Path(os.environ["CAPSNET_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def predictor():
+    return Predictor()
+
+
+@pytest.fixture(scope="session", params=["digits", "digits-attention"])
+def shipped(request):
+    return Predictor(request.param)
+
+
+@pytest.fixture(scope="session")
+def server():
+    with Server("--workers", "2") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def http(server):
+    with httpx.Client(base_url=server.url, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def own_model(tmp_path_factory):
+    """A user's own model, from a real training run: colour, twelve awkward labels, no decoder."""
+    folder = tmp_path_factory.mktemp("own")
+    write_shapes(folder / "shapes", SHAPE_LABELS, per_class=12)
+    options = ["--size", "16", "--epochs", "12", "--batch-size", "16", "--no-decoder"]
+    capsnet("train", folder / "shapes", "--out", folder / "shapes-model", *options)
+    return folder / "shapes-model"

@@ -1,0 +1,149 @@
+"""Digits as people send them. Each scene is tried with all ten digits."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from tests.pictures import boxed, digit, encoded, ink_of, photographed, ruled, sheet, written
+
+
+def specked(paper):
+    draw = ImageDraw.Draw(paper)
+    for x, y, radius in np.random.default_rng(0).uniform(0, (*paper.size, 2), (40, 3)):
+        draw.circle((x, y), radius, "black")
+    return paper
+
+
+def on_transparency(label, colour):
+    return written(label, Image.new("RGBA", (200, 200), (*colour, 0)), 120, colour=(*colour, 255))
+
+
+def on_a_table(paper, angle):
+    table = sheet((500, 500), (70, 45, 30))
+    turned = paper.convert("RGBA").rotate(angle, Image.Resampling.BILINEAR, expand=True)
+    table.paste(turned, (250 - turned.width // 2, 250 - turned.height // 2), turned)
+    return table
+
+
+def cut_out(label):
+    card = written(label, sheet((160, 160)), 100).convert("RGBA")
+    return ImageOps.expand(card, 40, (0, 0, 0, 0))
+
+
+def printed_to_its_edges(label, weight):
+    image = Image.new("L", (200, 200))
+    ImageDraw.Draw(image).text((30, 10), str(label), 255, ImageFont.load_default(130), stroke_width=weight)
+    return ImageOps.invert(image.crop(image.getbbox()))
+
+
+def touching_the_box(label):
+    return written(label, boxed(), 150, at=((26 + ink_of(label, 150).width / 2) / 200, 0.5))
+
+
+SCENES = {
+    "dark on white": lambda d: ImageOps.invert(digit(d)),
+    "light on a dark photo": lambda d: photographed(written(d, sheet(colour=(50, 60, 55)), 150, colour=(230,) * 3)),
+    "small and off centre": lambda d: written(d, sheet((640, 480)), 40, at=(0.85, 0.2)),
+    "small in a large photo": lambda d: photographed(written(d, sheet((2000, 1500)), 70, at=(0.3, 0.7))),
+    "shadow": lambda d: photographed(written(d, sheet(), 160)),
+    "hard shadow": lambda d: photographed(written(d, sheet(), 160), shade=0.55, edge=0.004),
+    "faint on grey": lambda d: photographed(written(d, sheet(colour=(170,) * 3), 160, colour=(120,) * 3), shade=0.2),
+    "ruled": lambda d: photographed(written(d, ruled(), 150)),
+    "dark tilted rules": lambda d: written(d, ruled(pitch=70, colour=(40, 40, 40), tilt=0.08), 170),
+    "squared": lambda d: photographed(written(d, ruled(pitch=30, squared=True, tilt=-0.04), 160)),
+    "standing on a rule": lambda d: written(d, ruled(pitch=200, colour="black"), 120, at=(0.5, 0.53)),
+    "in a box": lambda d: written(d, boxed(), 110, colour=(60, 80, 200)),
+    "in a tilted box": lambda d: written(d, boxed((260, 300), 45), 110).rotate(5, 2, fillcolor="white"),
+    "in a box at the edge": lambda d: written(d, boxed(margin=0), 150),
+    "in a small box": lambda d: ImageOps.expand(written(d, boxed((100, 120), 5, 2), 60), 120, "white"),
+    "touching its box": touching_the_box,
+    "touching the edge": lambda d: written(d, sheet(), 150, at=(ink_of(d, 150).width / 600, 0.75)),
+    "specks": lambda d: written(d, specked(sheet((400, 400))), 150),
+    "sheet on a table": lambda d: photographed(on_a_table(written(d, sheet((340, 420)), 150), 8), shade=0.1),
+    "black on transparency": lambda d: on_transparency(d, (0, 0, 0)),
+    "white on transparency": lambda d: on_transparency(d, (255, 255, 255)),
+    "palette with transparency": lambda d: encoded(on_transparency(d, (0, 0, 0)).quantize(8)),
+    "gif with transparency": lambda d: encoded(on_transparency(d, (255, 255, 255)), "GIF"),
+    "paper cut out": cut_out,
+    "colour alone": lambda d: written(d, sheet(colour=(0, 130, 0)), 160, colour=(255, 0, 0)),
+    "colour alone, photographed": lambda d: photographed(
+        written(d, sheet(colour=(0, 160, 90)), 160, colour=(230, 40, 110))
+    ),
+    "yellow on white": lambda d: written(d, sheet(), 160, colour=(255, 240, 0)),
+    "cropped to its edges": lambda d: ImageOps.invert(ink_of(d, 100)),
+    "cropped to its edges, light": lambda d: ink_of(d, 30),
+    "printed, cropped": lambda d: printed_to_its_edges(d, 0),
+    "bold, cropped": lambda d: printed_to_its_edges(d, 6),
+}
+
+BLANKS = {
+    "white": lambda: sheet(),
+    "black": lambda: sheet(colour="black"),
+    "one pixel": lambda: sheet((1, 1)),
+    "one row": lambda: sheet((900, 1)),
+    "transparent": lambda: Image.new("RGBA", (100, 100)),
+    "noisy": lambda: photographed(sheet(), noise=12, shade=0),
+    "small and noisy": lambda: photographed(sheet((28, 28)), noise=8, shade=0),
+    "shaded": lambda: photographed(sheet((1200, 900))),
+    "hard shadow": lambda: photographed(sheet(), edge=0.004),
+    "compressed": lambda: encoded(photographed(sheet((800, 600)), noise=8), "JPEG", quality=40),
+    "dust": lambda: specked(sheet((900, 900))),
+    "ruled": lambda: photographed(ruled()),
+    "squared": lambda: photographed(ruled(pitch=30, squared=True, tilt=0.05)),
+    "box": boxed,
+    "photographed box": lambda: photographed(boxed((400, 400), 80, 4).rotate(4, 2, fillcolor="white")),
+    "box at the edge": lambda: boxed(margin=0),
+    "two sides of a box": lambda: boxed(margin=4).crop((0, 0, 170, 230)),
+    "sheet on a table": lambda: photographed(on_a_table(sheet((340, 420)), 0), shade=0.1),
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_digits_are_read(predictor, scene):
+    results = predictor.classify_many(SCENES[scene](label) for label in range(10))
+    assert [result.label for result in results] == list("0123456789")
+
+
+@pytest.mark.parametrize("scene", BLANKS)
+def test_empty_paper_is_blank(predictor, scene):
+    result = predictor.classify(BLANKS[scene]())
+    assert (result.status, result.reason, result.label, result.label_index, result.confidence) == ("blank", *[None] * 4)
+    assert result.probabilities.shape == (10,)
+
+
+def test_a_thin_ballpoint_line_in_a_phone_photo(predictor):
+    paper = sheet((4000, 3000))
+    ImageDraw.Draw(paper).line([(1500, 900), (2100, 880), (1750, 1900)], (40, 50, 140), 6)
+    result = predictor.explain(encoded(photographed(paper), "JPEG"))
+    left, top, right, bottom = result.source_box
+    assert (result.label, result.status) == ("7", "ok")
+    assert 900 < left < 1500 and 500 < top < 880 and 2100 < right < 2700 and 1900 < bottom < 2400
+
+
+def test_the_source_box_frames_what_the_network_saw(predictor):
+    picture = written(3, sheet((900, 700), "black"), 140, at=(0.7, 0.3), colour=(255, 255, 255))
+    result = predictor.explain(picture)
+    framed = np.asarray(picture.convert("L").crop(result.source_box).resize((28, 28), Image.Resampling.BOX))
+    assert np.corrcoef(framed.ravel(), result.input_image.ravel())[0, 1] > 0.95
+
+
+def test_ink_overrides_the_guess(predictor):
+    picture = written(4, written(7, sheet((500, 250), (128,) * 3), 150, (0.25, 0.5)), 150, (0.75, 0.5), (255,) * 3)
+    assert [predictor.classify(picture, ink=ink).label for ink in ("dark", "light")] == ["7", "4"]
+
+
+def test_two_digits_are_not_passed_off_as_one(shipped):
+    picture = written(4, written(7, sheet((420, 250)), 150, (0.3, 0.5)), 150, (0.7, 0.5))
+    assert shipped.classify(picture).status == "uncertain"
+
+
+def test_no_picture_makes_the_normaliser_raise(predictor):
+    random = np.random.default_rng(0)
+    shapes = [(1, 1), (1, 2), (2, 1), (3, 3), (1, 700), (700, 2), (5, 13), (13, 40), (41, 12), (90, 90), (8, 3000)]
+    pictures = [
+        ((random.random((*shape, channels)) < density) * random.integers(20, 256)).astype(np.uint8)
+        for shape in shapes
+        for channels in (1, 3, 4)
+        for density in (0.02, 0.5, 0.97)
+    ]
+    assert {result.status for result in predictor.classify_many(pictures)} <= {"ok", "uncertain", "blank"}

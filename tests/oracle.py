@@ -1,0 +1,45 @@
+"""Routing in plain float64 loops, sharing no code with the network."""
+
+import math
+
+import numpy as np
+
+
+def squash(s):
+    square = sum(x * x for x in s)
+    return [square / (1 + square) * x / math.sqrt(square) if square else 0.0 for x in s]
+
+
+def dense(u, W, iterations, softmax_over):
+    """For one image's `u` [I, D]: the poses [T, J, E] and the couplings [T, I, J]."""
+    I, J, _, E = W.shape
+    votes = [[(u[i].astype(float) @ W[i, j].astype(float)).tolist() for j in range(J)] for i in range(I)]
+    b = [[0.0] * J for _ in range(I)]
+    poses, couplings = [], []
+    for _ in range(iterations):
+        if softmax_over == "parents":
+            c = [[math.exp(b[i][j]) / sum(map(math.exp, b[i])) for j in range(J)] for i in range(I)]
+        else:
+            totals = [sum(math.exp(b[i][j]) for i in range(I)) for j in range(J)]
+            c = [[math.exp(b[i][j]) / totals[j] for j in range(J)] for i in range(I)]
+        v = [squash([sum(c[i][j] * votes[i][j][e] for i in range(I)) for e in range(E)]) for j in range(J)]
+        for i in range(I):
+            for j in range(J):
+                b[i][j] += sum(v[j][e] * votes[i][j][e] for e in range(E))
+        poses.append(v)
+        couplings.append(c)
+    return np.array(poses), np.array(couplings)
+
+
+def convolutional(u, W, window, stride, iterations, softmax_over):
+    """For one image's `u` [height, width, types, D]: poses [rows, columns, J, E], couplings [T, positions, I, J]."""
+    height, width, types, _ = u.shape
+    poses, couplings = [], []
+    for top in range(0, height - window + 1, stride):
+        poses.append([])
+        for left in range(0, width - window + 1, stride):
+            inputs = [u[top + y, left + x, k] for y in range(window) for x in range(window) for k in range(types)]
+            v, c = dense(np.array(inputs), W, iterations, softmax_over)
+            poses[-1].append(v[-1])
+            couplings.append(c)
+    return np.array(poses), np.stack(couplings, axis=1)
