@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Self
@@ -22,7 +22,7 @@ __all__ = ["Client"]
 _BATCH_FILES = 256
 _BATCH_BYTES = 8 << 20
 _RETRIED = {408, 429, 502, 503, 504}
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Client(ImageMethods):
@@ -100,13 +100,20 @@ class Client(ImageMethods):
                 failure = CapsnetError(f"no reply from {self._http.base_url}: {error!r}", "unreachable")
             else:
                 if response.is_success:
-                    return orjson.loads(response.content)
+                    return _document(response)
                 failure, wait = _refusal(response), _retry_after(response, wait)
                 if response.status_code not in _RETRIED or wait > self._timeout:
                     break
             if attempt < self._retries:
                 time.sleep(wait * random.uniform(1, 1.5))  # so that refused clients do not all return at once
         raise failure
+
+
+def _document(response: httpx.Response) -> Any:
+    try:
+        return orjson.loads(response.content)
+    except orjson.JSONDecodeError:
+        raise CapsnetError(f"the reply of {response.url} is not JSON: check the URL", "http_error") from None
 
 
 def _refusal(response: httpx.Response) -> CapsnetError:

@@ -44,7 +44,7 @@ def parse_query(text: bytes, known: type[ModelParameters], detail: Detail = "cla
         if given.setdefault(name, value) != value:
             raise CapsnetError(f"{name} is given twice, with different values")
     try:
-        fields = {"detail": detail} | known.model_validate(given).model_dump()
+        fields: dict[str, Any] = {"detail": detail} | known.model_validate(given).model_dump()
     except ValidationError as error:
         raise invalid(error) from None
     model = fields.pop("model")

@@ -8,6 +8,7 @@ from capsnet.app.problems import MEDIA_TYPE, Problem
 from capsnet.model.architecture import POSE_DIM, Architecture, ReceptiveField
 from capsnet.model.inference import Model
 from capsnet.model.options import Method
+from capsnet.model.results import Grid
 
 
 class ModelInfo(BaseModel):
@@ -21,7 +22,7 @@ class ModelInfo(BaseModel):
     channels: int
     preprocess: Method
     architecture: Architecture
-    input_grid: tuple[int, int, int]
+    input_grid: Grid
     receptive_field: ReceptiveField
     validation_error: float
     test_error: float | None

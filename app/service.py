@@ -67,7 +67,7 @@ class Service:
             self.metrics.upload.observe(perf_counter() - began)
             # Once the body is read, the only message left to receive is a disconnection.
             gone = asyncio.ensure_future(request.receive())
-            gone.add_done_callback(lambda _: reply.done() or reply.set_exception(hung_up()))
+            gone.add_done_callback(lambda _: None if reply.done() else reply.set_exception(hung_up()))
             try:
                 return await reply
             finally:

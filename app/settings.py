@@ -20,29 +20,29 @@ class Settings(BaseSettings):
     checkpoints: Annotated[list[str], NoDecode] = []
     # Not `host` and `port`: beside a Service named capsnet, Kubernetes sets CAPSNET_PORT=tcp://...
     http_host: str = "127.0.0.1"
-    http_port: int = Field(8000, ge=0, le=65535)
+    http_port: int = Field(default=8000, ge=0, le=65535)
     workers: PositiveInt | None = None
     device: Device = "auto"
     engine: EngineName = "auto"
     api_key: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode] = []
-    root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
+    root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*$")
     access_log: bool = True
 
     max_body_bytes: PositiveInt = 32 * MIB
-    max_image_pixels: PositiveInt = Field(MAX_PIXELS, le=89_000_000)  # Pillow's own limit is just above
+    max_image_pixels: PositiveInt = Field(default=MAX_PIXELS, le=89_000_000)  # Pillow's limit is just above
     max_batch_files: PositiveInt = 256
     max_routing_files: PositiveInt = 32
 
     queue_requests: PositiveInt = 256
     queue_bytes: PositiveInt = 64 * MIB
     queue_pixels: PositiveInt = 128_000_000
-    receive_buffer_bytes: int = Field(64 * KIB, ge=0)
+    receive_buffer_bytes: int = Field(default=64 * KIB, ge=0)
 
     header_timeout: PositiveFloat = 10
     stall_timeout: PositiveFloat = 10
     upload_timeout: PositiveFloat = 120
-    drain_seconds: int = Field(0, ge=0)
+    drain_seconds: int = Field(default=0, ge=0)
     shutdown_timeout: PositiveInt = 20
 
     @field_validator("checkpoints", "cors_origins", mode="before")

@@ -24,6 +24,8 @@ Floats1 = Annotated[Floats, _floats, WithJsonSchema(_nested(1))]
 Floats2 = Annotated[Floats, _floats, WithJsonSchema(_nested(2))]
 Floats3 = Annotated[Floats, _floats, WithJsonSchema(_nested(3))]
 Floats4 = Annotated[Floats, _floats, WithJsonSchema(_nested(4))]
+_integers = WithJsonSchema({"type": "array", "items": {"type": "integer"}})  # many tools misread `prefixItems`
+Grid = Annotated[tuple[int, int, int], _integers]
 Png = Annotated[Pixels, PlainValidator(from_data_url), WithJsonSchema({"type": "string"})]
 
 _documented = with_config(ConfigDict(use_attribute_docstrings=True, protected_namespaces=()))
@@ -64,7 +66,7 @@ class Capsules(Classification):
 class ConvLayer:
     """The routing of one convolutional capsule layer."""
 
-    output_grid: tuple[int, int, int]
+    output_grid: Grid
     window: int
     stride: int
     output_lengths: Floats1
@@ -79,7 +81,7 @@ class Routing(Capsules):
     """The capsules, and how the inputs were routed to them."""
 
     softmax_over: SoftmaxAxis
-    input_grid: tuple[int, int, int]
+    input_grid: Grid
     """Rows, columns and types. Input i sits at (row * columns + column) * types + type."""
     input_lengths: Floats1
     """[I]"""
@@ -99,7 +101,7 @@ class Explanation(Capsules):
 
     input_image: Png
     """What the network saw."""
-    source_box: tuple[int, int, int, int]
+    source_box: Annotated[tuple[int, int, int, int], _integers]
     """Left, top, right and bottom of `input_image` in the upright upload. It may reach past the edges."""
     reconstruction: Png | None
     """Decoded from the winning pose. Null without a decoder."""

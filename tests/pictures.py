@@ -2,6 +2,8 @@
 
 import colorsys
 import io
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,12 @@ def encoded(image, format="PNG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
+
+
+def png_header(width, height):
+    """A PNG that claims this size, and holds no pixels."""
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\0IDAT"
 
 
 def ink_of(label, height, index=0):
@@ -85,7 +93,7 @@ def write_shapes(folder, labels, per_class):
         (folder / label).mkdir(parents=True)
         for k in range(per_class):
             image = sheet(tuple(random.integers(24, 60, 2)), "black")
-            box = np.tile(image.size, 2) * ((0.1, 0.1, 0.9, 0.9) + random.uniform(-0.1, 0.1, 4))
+            box = np.tile(image.size, 2) * random.uniform((0, 0, 0.8, 0.8), (0.2, 0.2, 1, 1))
             colour = tuple(int(255 * value) for value in colorsys.hsv_to_rgb(j / len(labels), 1, 1))
             ImageDraw.Draw(image).ellipse(box.tolist(), colour)
             image.save(folder / label / f"{k}.png")

@@ -99,3 +99,11 @@ def read_reply(connection):
     with HTTPResponse(connection) as reply:
         reply.begin()
         return reply.status, json.loads(reply.read())
+
+
+def problem_of(reply, status, code):
+    """The detail of a reply that must be this problem document."""
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json"), reply.text
+    document = reply.json()
+    assert (document["status"], document["code"]) == (status, code) and document["title"]
+    return document["detail"]

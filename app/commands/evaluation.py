@@ -9,9 +9,8 @@ def print_evaluation(report: Evaluation, as_json: bool) -> None:
     if as_json:
         print(to_json(report).decode())
         return
-    print(
-        f"{printable(report.model)} on {report.images} images ({report.skipped} skipped), {report.iterations} iterations"
-    )
+    images = f"{report.images} images ({report.skipped} skipped)"
+    print(f"{printable(report.model)} on {images}, {report.iterations} iterations")
     print(f"error              {report.error:.2%} ({round(report.error * report.images)} wrong)")
     print("statuses          ", ", ".join(f"{count} {status}" for status, count in report.statuses.items()))
     print(f"calibration error  {_percent(report.calibration_error)}")

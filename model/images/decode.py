@@ -55,6 +55,8 @@ class Opened:
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
+    if not isinstance(path, str | os.PathLike):
+        raise CapsnetError(f"an image is a path, bytes, a Pillow image or a NumPy array, not {type(path).__name__}")
     try:
         return Path(path).read_bytes()
     except OSError as error:

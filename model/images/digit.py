@@ -5,8 +5,10 @@ import math
 import cv2
 import numpy as np
 
+from capsnet.model.arrays import Plane
+from capsnet.model.images.crops import clean_crop
 from capsnet.model.images.marks import Bounds, isolate_digit
-from capsnet.model.images.paper import Plane, ink_strength, shrink, stroke_width
+from capsnet.model.images.paper import FAINTEST_INK, ink_strength, most_contrast, on_clean_canvas, shrink, stroke_width
 from capsnet.model.options import Ink
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -19,7 +21,7 @@ _THINNEST, _THICKENED = 0.075, 0.105  # stroke widths, as shares of the digit's 
 def normalise_digit(pixels: Plane, size: int, ink: Ink) -> tuple[Plane, Box] | None:
     """The [size, size] digit, and the box that this frame covers in `pixels`. None if there is no ink."""
     small = shrink(pixels, _SEARCH_SIDE)
-    found = isolate_digit(*ink_strength(small, ink))
+    found = _find(most_contrast(small) if small.ndim == 3 else small, ink)
     if found is None:
         return None
     x_scale, y_scale = pixels.shape[1] / small.shape[1], pixels.shape[0] / small.shape[0]
@@ -35,6 +37,14 @@ def normalise_digit(pixels: Plane, size: int, ink: Ink) -> tuple[Plane, Box] | N
         return None
     frame, (x0, y0, x1, y1) = _frame(*found, size)
     return frame, (x0 * x_scale, y0 * y_scale, x1 * x_scale, y1 * y_scale)
+
+
+def _find(grey: Plane, ink: Ink) -> tuple[Plane, Bounds] | None:
+    if (strength := on_clean_canvas(grey, ink)) is not None:
+        return isolate_digit(strength, FAINTEST_INK)
+    if (strength := clean_crop(grey, ink)) is not None:
+        return strength, (0, 0, grey.shape[1], grey.shape[0])
+    return isolate_digit(*ink_strength(grey, ink))
 
 
 def _frame(strength: Plane, bounds: Bounds, size: int) -> tuple[Plane, Box]:

@@ -28,8 +28,8 @@ _SIGNATURES = {
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
     "JPEG 2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
     "Photoshop": rb"8BPS",
-    "ICO": rb"\0\0\1\0",
-    "ZIP": rb"PK\3\4",
+    "ICO": rb"\0\0\x01\0",
+    "ZIP": rb"PK\x03\x04",
     "MP4 or QuickTime": rb"....ftyp",
     "JSON": rb'\s*\{\s*"',
 }

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from capsnet.model.images.paper import Plane, square
+from capsnet.model.arrays import Plane
+from capsnet.model.images.paper import square
 from capsnet.model.images.rules import without_box, without_rules
 
 Bounds = tuple[int, int, int, int]  # left, top, right, bottom
@@ -58,13 +59,13 @@ def _mask_of(marks: list[_Mark], labels: Plane) -> Plane:
 
 
 def _is_speck(mark: _Mark, mask: Plane) -> bool:
-    return mark.extent < 2 + max(mask.shape) / 170
+    return bool(mark.extent < 2 + max(mask.shape) / 170)
 
 
 def _at_the_edge(mark: _Mark, picture: Plane) -> bool:
     left, top, right, bottom = mark.bounds
     height, width = picture.shape
-    return min(left, top, width - right, height - bottom) <= max(height, width) // 50
+    return bool(min(left, top, width - right, height - bottom) <= max(height, width) // 50)
 
 
 def _hugs_the_edge(mark: _Mark, labels: Plane) -> bool:

@@ -1,14 +1,11 @@
 """Tell ink from paper, whatever their colours and the lighting."""
 
-from typing import Any
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from capsnet.model.arrays import Plane
+from capsnet.model.images.crops import ink_that_fills
 from capsnet.model.options import Ink
-
-Plane = NDArray[Any]  # [H, W] of uint8, which OpenCV's own annotations cannot promise
 
 FAINTEST_INK = 14  # grey levels
 _THUMBNAIL = 64
@@ -28,11 +25,8 @@ def shrink(pixels: Plane, side: int) -> Plane:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
-def ink_strength(pixels: Plane, ink: Ink) -> tuple[Plane, float]:
+def ink_strength(grey: Plane, ink: Ink) -> tuple[Plane, float]:
     """How far each pixel stands out from the paper around it, and the least that is surely no noise."""
-    grey = _most_contrast(pixels) if pixels.ndim == 3 else pixels
-    if (clean := _on_clean_canvas(grey, ink)) is not None:
-        return clean, FAINTEST_INK
     is_light = ink == "light" or (ink == "auto" and _ink_is_light(grey))
     if is_light:
         grey = cv2.bitwise_not(grey)
@@ -76,7 +70,7 @@ def _darker_than_paper(grey: Plane, window: float) -> Plane:
     marked = enclosed > level
     count, labels = cv2.connectedComponents(marked.view(np.uint8))
     kept, total = (np.bincount(labels[marked], plane[marked], count) for plane in (certain, enclosed))
-    is_ink = cv2.dilate((kept > 0.3 * total).view(np.uint8).take(labels), square(3))
+    is_ink = cv2.dilate((kept > 0.3 * total).view(np.uint8).take(np.asarray(labels, np.int32)), square(3))
     return cv2.max(certain, enclosed * is_ink)
 
 
@@ -91,7 +85,7 @@ def _is_fine(strength: Plane, side: int) -> bool:
     return stroke_width(cv2.threshold(strength, int(strength.max()) // 2, 1, cv2.THRESH_BINARY)[1]) < side / 24
 
 
-def _on_clean_canvas(grey: Plane, ink: Ink) -> Plane | None:
+def on_clean_canvas(grey: Plane, ink: Ink) -> Plane | None:
     """A drawing whose border, and most of whose area, is exactly one colour needs no estimate of the paper."""
     paper = int(grey[0, 0])
     strength = cv2.absdiff(grey, np.full_like(grey, paper))
@@ -111,11 +105,18 @@ def _noise(grey: Plane) -> float:
     """The paper's grain, as a standard deviation. The lower quantile ignores the strokes' edges."""
     if min(grey.shape) < 4:
         return 0.0
-    steps = cv2.absdiff(grey[2::2, 2::2], grey[:-2:2, :-2:2])
-    return float(np.partition(steps.ravel(), int(0.4 * steps.size))[int(0.4 * steps.size)]) / 0.74
+    if max(grey.shape) > 32:  # two apart, since compression smooths neighbours
+        return _quantile(cv2.absdiff(grey[2::2, 2::2], grey[:-2:2, :-2:2]), 0.4) / 0.74
+    # Most of a tiny crop is edges.
+    return min(_quantile(cv2.absdiff(grey[1:], grey[:-1]), 0.3) / 0.55, 12)
 
 
-def _most_contrast(rgb: Plane) -> Plane:
+def _quantile(values: Plane, share: float) -> float:
+    rank = int(share * values.size)
+    return float(np.partition(values.ravel(), rank)[rank])
+
+
+def most_contrast(rgb: Plane) -> Plane:
     """Project colours on the direction in which fine detail differs most, so that hue alone can be ink."""
     small = shrink(rgb, 4 * _THUMBNAIL)
     detail = cv2.subtract(small, cv2.blur(small, (9, 9)), dtype=cv2.CV_32F).reshape(-1, 3)
@@ -130,34 +131,14 @@ def _most_contrast(rgb: Plane) -> Plane:
 def _ink_is_light(grey: Plane) -> bool:
     """Ink is what departs from the local median, unless a bold digit fills a tight crop."""
     small = shrink(grey, _THUMBNAIL)
-    _, light = cv2.threshold(small, 0, 1, cv2.THRESH_OTSU)
-    for is_light, mask in ((False, 1 - light), (True, light)):
-        if _fills_the_frame(mask):
-            return is_light
-    padded = cv2.copyMakeBorder(small, *[_THUMBNAIL // 4] * 4, cv2.BORDER_REFLECT_101)
+    if (is_light := ink_that_fills(small)) is not None:
+        return is_light
+    pad = _THUMBNAIL // 4
+    padded = cv2.copyMakeBorder(small, pad, pad, pad, pad, cv2.BORDER_REFLECT_101)
     median = cv2.medianBlur(padded, max(3, int(0.4 * max(small.shape)) | 1))
-    median = median[_THUMBNAIL // 4 :, _THUMBNAIL // 4 :][: small.shape[0], : small.shape[1]]
+    median = median[pad:-pad, pad:-pad]
     # Compared at full size, where a thin line keeps its contrast, and with most weight in the middle.
-    detail = cv2.subtract(grey, cv2.resize(median, grey.shape[::-1]), dtype=cv2.CV_32F)
+    detail: Plane = cv2.subtract(grey, cv2.resize(median, grey.shape[::-1]), dtype=cv2.CV_32F)
     detail *= cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3))
     rows, columns = (np.hanning(n + 2)[1:-1].astype(np.float32) for n in grey.shape)
     return bool(rows @ (detail * np.abs(detail)) @ columns > 0)
-
-
-def _fills_the_frame(mask: Plane) -> bool:
-    """Whether `mask` is one shape that reaches every side and cuts the rest into pieces, as a digit does."""
-    height, width = mask.shape
-    if not 0.3 < mask.mean() < 0.85:
-        return False
-    _, _, stats, _ = cv2.connectedComponentsWithStats(mask)
-    _, _, w, h, area = max(stats[1:].tolist(), key=lambda row: row[4])
-    if w < 0.95 * width or h < 0.95 * height or area < 0.95 * mask.sum():
-        return False
-    at_border = 0
-    for x, y, w, h, area in cv2.connectedComponentsWithStats(1 - mask, connectivity=4)[2][1:].tolist():
-        if x == 0 or y == 0 or x + w == width or y + h == height:
-            at_border += 1
-        elif area < 0.5 * w * h and area > 0.01 * mask.size:  # no digit's counter, but writing on a sheet
-            return False
-    thickness = 2 * cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3).max()
-    return bool(at_border >= 2 and thickness < 0.45 * max(height, width))

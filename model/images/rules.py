@@ -6,7 +6,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from capsnet.model.images.paper import Plane, square
+from capsnet.model.arrays import Plane
+from capsnet.model.images.paper import square
 
 _TILT = np.radians(14)
 _ACROSS = 0.93  # the share of the picture's width that a rule covers
@@ -137,5 +138,5 @@ def _are_strokes(mask: Plane, across: _Lines, down: _Lines) -> bool:
 def _erase(strength: Plane, mask: Plane, across: _Lines, down: _Lines) -> Plane:
     # Twice across: where two lines cross, the run is short only once the other line is gone.
     rest = across.erased(cv2.transpose(down.erased(cv2.transpose(across.erased(mask)))))
-    lines = cv2.dilate(mask & ~rest, square(3))  # with their soft fringes
-    return strength * (1 - (lines & ~rest))
+    lines = cv2.dilate(cv2.subtract(mask, rest), square(3))  # with their soft fringes
+    return strength * (1 - cv2.subtract(lines, rest))

@@ -36,7 +36,7 @@ class Routing:
 def squash(s: Tensor) -> Tensor:
     """Shrink each vector along the last axis to length |s|^2 / (1 + |s|^2), keeping its direction."""
     # With one |s| cancelled nothing divides by zero, so the equation needs no epsilon.
-    length = torch.linalg.vector_norm(s, dim=-1, keepdim=True)
+    length: Tensor = torch.linalg.vector_norm(s, dim=-1, keepdim=True)
     return s * (length / (1 + length * length))
 
 

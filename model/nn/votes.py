@@ -72,7 +72,7 @@ def _weighted_sum(c: Tensor, u: Tensor, W: Tensor) -> Tensor:
 
 
 def _agreement(v: Tensor, u: Tensor, W: Tensor) -> Tensor:
-    return ((W @ v).unflatten(-2, u.shape[:2]) * u).sum(-3)
+    return torch.sum((W @ v).unflatten(-2, u.shape[:2]) * u, dim=-3)
 
 
 # A CPU takes one parent at a time, which keeps the [D, I, B] intermediates in its cache, and computes

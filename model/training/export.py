@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import onnx
@@ -92,6 +92,7 @@ def _share_weights(model: onnx.ModelProto, weights: bytes) -> None:
 def _strip_notes(model: onnx.ModelProto) -> None:
     """They hold stack traces, with the paths of the machine that trained."""
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")

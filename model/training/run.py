@@ -41,12 +41,13 @@ def train(recipe: Recipe, out: Path, hardware: Hardware, resume: bool = False, o
         _check_same_recipe(saved.recipe, recipe, out)
 
     start = Checkpoint.open(recipe.init) if recipe.init else None
-    method = defaults.choose_preprocess(recipe, start and start.card)
+    start_card = start.card if start else None
+    method = defaults.choose_preprocess(recipe, start_card)
     if (recipe.generate and method != "digit") or (recipe.fonts and not recipe.generate):
         raise CapsnetError("--fonts needs --generate, and --generate needs --preprocess digit")
     fonts = Fonts(recipe.fonts)
     samples = list_samples(recipe.data)
-    architecture = defaults.choose_architecture(recipe, samples, start and start.card)
+    architecture = defaults.choose_architecture(recipe, samples, start_card)
     out.mkdir(parents=True, exist_ok=True)
     data = load(samples, method, architecture.size, architecture.channels, room=recipe.generate or 0)
     if recipe.generate:

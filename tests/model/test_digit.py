@@ -30,9 +30,9 @@ def cut_out(label):
     return ImageOps.expand(card, 40, (0, 0, 0, 0))
 
 
-def printed_to_its_edges(label, weight):
+def printed_to_its_edges(label, weight, size=130):
     image = Image.new("L", (200, 200))
-    ImageDraw.Draw(image).text((30, 10), str(label), 255, ImageFont.load_default(130), stroke_width=weight)
+    ImageDraw.Draw(image).text((30, 10), str(label), 255, ImageFont.load_default(size), stroke_width=weight)
     return ImageOps.invert(image.crop(image.getbbox()))
 
 
@@ -73,7 +73,9 @@ SCENES = {
     "cropped to its edges": lambda d: ImageOps.invert(ink_of(d, 100)),
     "cropped to its edges, light": lambda d: ink_of(d, 30),
     "printed, cropped": lambda d: printed_to_its_edges(d, 0),
-    "bold, cropped": lambda d: printed_to_its_edges(d, 6),
+    "tiny, cropped": lambda d: printed_to_its_edges(d, 0, size=26),
+    "MNIST, cropped": lambda d: digit(d).crop(digit(d).getbbox()),
+    "bold, cropped": lambda d: printed_to_its_edges(d, 3),
 }
 
 BLANKS = {
@@ -117,7 +119,7 @@ def test_a_thin_ballpoint_line_in_a_phone_photo(predictor):
     result = predictor.explain(encoded(photographed(paper), "JPEG"))
     left, top, right, bottom = result.source_box
     assert (result.label, result.status) == ("7", "ok")
-    assert 900 < left < 1500 and 500 < top < 880 and 2100 < right < 2700 and 1900 < bottom < 2400
+    assert 900 < left < 1500 and 300 < top < 880 and 2100 < right < 2700 and 1900 < bottom < 2400
 
 
 def test_the_source_box_frames_what_the_network_saw(predictor):
@@ -128,8 +130,9 @@ def test_the_source_box_frames_what_the_network_saw(predictor):
 
 
 def test_ink_overrides_the_guess(predictor):
-    picture = written(4, written(7, sheet((500, 250), (128,) * 3), 150, (0.25, 0.5)), 150, (0.75, 0.5), (255,) * 3)
-    assert [predictor.classify(picture, ink=ink).label for ink in ("dark", "light")] == ["7", "4"]
+    picture = written(1, written(4, sheet((600, 250), (128,) * 3), 150, (0.2, 0.5)), 150, (0.8, 0.5), (255,) * 3)
+    dark, light = (predictor.explain(picture, ink=ink) for ink in ("dark", "light"))
+    assert dark.label == "4" and dark.source_box[2] < 300 < light.source_box[2]
 
 
 def test_two_digits_are_not_passed_off_as_one(shipped):

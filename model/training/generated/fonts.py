@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
+from capsnet.model.arrays import Plane
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.paper import Plane
 from capsnet.model.training.generated.pen import SIDE
 
 

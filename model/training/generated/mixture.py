@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
+from capsnet.model.arrays import Plane
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import open_image
-from capsnet.model.images.paper import Plane
 from capsnet.model.images.preprocess import prepare
 from capsnet.model.training.data.loading import NO_CLASS, Dataset
 from capsnet.model.training.generated import non_digits

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.arrays import Floats
-from capsnet.model.images.paper import Plane
+from capsnet.model.arrays import Floats, Plane
 from capsnet.model.training.generated.pen import SIDE, draw, parse, spline
 
 # No character that someone's digit resembles, such as B, g, h, I, l, O, q, S, T, y or Z.
@@ -46,7 +45,7 @@ def side_by_side(digits: list[Plane], random: Generator) -> Plane:
     columns = []
     for digit in digits:
         x, _, width, _ = cv2.boundingRect(digit)
-        columns.append(np.pad(digit[:, x : x + width], ((0, 0), (0, random.integers(1, len(digit) // 5)))))
+        columns.append(np.pad(digit[:, x : x + width], ((0, 0), (0, int(random.integers(1, len(digit) // 5))))))
     return np.pad(np.hstack(columns), 4)
 
 
@@ -118,7 +117,7 @@ def _noise(random: Generator) -> Floats:
     for octave in range(4):
         coarse = random.standard_normal((4 << octave,) * 2, np.float32)
         total += cv2.resize(coarse, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) * roughness**octave
-    return total / total.std()
+    return total / float(total.std())
 
 
 def _stripes(random: Generator) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from capsnet.model.images.paper import Plane
+from capsnet.model.arrays import Plane
 
 SIDE = 72
 

@@ -1,0 +1,30 @@
+# Each target installs what it needs into .venv, at the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: serve test lint
+
+serve: .venv/for-serving
+	$(BIN)/capsnet serve $(ARGS)
+
+test: .venv/for-testing
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/for-testing
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/for-serving: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	$(INSTALL) .
+	touch $@
+
+.venv/for-testing: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	$(INSTALL) '.[train,heic,test]'
+	touch $@

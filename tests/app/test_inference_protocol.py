@@ -1,0 +1,79 @@
+"""The /v2 routes, with Triton's own client."""
+
+import base64
+import gzip
+
+import numpy as np
+import pytest
+import tritonclient.http as triton
+from tritonclient.utils import InferenceServerException
+
+from tests.pictures import DIGIT_FILES, SEVEN, digit, encoded, sheet
+
+FILES = [file.read_bytes() for file in DIGIT_FILES[::3]]
+INFER = "/v2/models/digits/infer"
+
+
+@pytest.fixture
+def client(server):
+    with triton.InferenceServerClient(server.url.removeprefix("http://")) as client:
+        yield client
+
+
+def files_input(files):
+    return [triton.InferInput("image", [len(files)], "BYTES").set_data_from_numpy(np.array(files, object))]
+
+
+def test_health_and_metadata(client, http):
+    assert client.is_server_live() and client.is_server_ready() and client.is_model_ready("digits")
+    assert not client.is_model_ready("cats") and not client.is_model_ready("digits", "1")
+    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data"]
+    metadata = client.get_model_metadata("digits")
+    assert client.get_model_metadata("digits", metadata["versions"][0]) == metadata
+    assert metadata["outputs"][-1] == {"name": "couplings", "datatype": "FP32", "shape": [-1, 3, 1152, 10]}
+    assert http.get("/v2/health/ready").json() == {"ready": True}
+
+
+@pytest.mark.parametrize("compression", [None, "gzip", "deflate"])
+def test_files_give_every_output(client, predictor, compression):
+    inputs = files_input([*FILES, encoded(sheet())])
+    result = client.infer("digits", inputs, request_id="r1", request_compression_algorithm=compression)
+    assert result.get_response()["id"] == "r1"
+    assert result.as_numpy("label").tolist() == [*(b"%d" % d for d in range(10)), b""]
+    assert result.as_numpy("status")[-1] == b"blank"
+    for name in ("probabilities", "poses", "couplings"):
+        np.testing.assert_allclose(result.as_numpy(name)[7], getattr(predictor.routing(SEVEN), name), atol=1e-4)
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_pixels_are_fed_as_they_are(client, predictor, binary):
+    pixels = np.roll(np.asarray(digit(7)), 3, axis=1)
+    tensor = triton.InferInput("image", [1, 1, 28, 28], "FP32")
+    tensor.set_data_from_numpy(pixels[None, None] / np.float32(255), binary_data=binary)
+    result = client.infer("digits", [tensor], outputs=[triton.InferRequestedOutput("poses", binary_data=binary)])
+    assert [output["name"] for output in result.get_response()["outputs"]] == ["poses"]
+    expected = predictor.capsules(pixels, preprocess="resize").poses
+    np.testing.assert_allclose(result.as_numpy("poses")[0], expected, atol=1e-5)
+
+
+def test_past_32_images_the_error_says_to_name_outputs(client):
+    with pytest.raises(InferenceServerException, match=r"413.*outputs other than `couplings`"):
+        client.infer("digits", files_input(FILES * 4))
+    result = client.infer("digits", files_input(FILES * 4), outputs=[triton.InferRequestedOutput("label")])
+    assert result.as_numpy("label").shape == (40,)
+
+
+def test_a_bad_file_is_named_by_its_index(client):
+    with pytest.raises(InferenceServerException, match=r"415.*image 1"):
+        client.infer("digits", files_input([FILES[0], b"text"]))
+
+
+def test_plain_json_with_extra_keys(http):
+    image = {"name": "image", "datatype": "BYTES", "shape": [1], "data": [base64.b64encode(FILES[4]).decode()]}
+    reply = http.post(INFER, json={"model_name": "digits", "inputs": [image], "outputs": [{"name": "label"}]})
+    assert reply.json()["outputs"] == [{"name": "label", "datatype": "BYTES", "shape": [1], "data": ["4"]}]
+
+
+def test_the_inflated_size_is_capped(http):
+    reply = http.post(INFER, content=gzip.compress(bytes(40 << 20), 1), headers={"Content-Encoding": "gzip"})
+    assert (reply.status_code, list(reply.json())) == (413, ["error"])

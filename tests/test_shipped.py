@@ -1,0 +1,73 @@
+"""The shipped models' published qualities, on the full data sets."""
+
+import json
+import tarfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from capsnet.app.client import Client
+from capsnet.model.checkpoint import Checkpoint
+from capsnet.model.training.data.idx import idx_samples
+from tests.pictures import DIGIT_FILES, encoded
+from tests.processes import capsnet
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def share(results, status):
+    return np.mean([result.status == status for result in results])
+
+
+def held_out(folder):
+    return [sample for sample in idx_samples(folder) if sample.split == "test"]
+
+
+def test_the_fixture_digits_are_read(shipped):
+    results = shipped.classify_many(DIGIT_FILES)
+    assert [result.label for result in results] == [file.parent.name for file in DIGIT_FILES]
+
+
+@pytest.mark.parametrize(("name", "most_wrong"), [("digits", 35), ("digits-attention", 40)])
+def test_mnist_through_the_service(server, data, name, most_wrong):
+    samples = held_out(data / "mnist")
+    with Client(server.url, model=name, timeout=120) as client:
+        results = client.classify_many(encoded(Image.fromarray(sample.source)) for sample in samples)
+    wrong = sum(result.label != sample.label for result, sample in zip(results, samples, strict=True))
+    assert len(samples) == 10_000 and wrong <= most_wrong
+    assert wrong == round(10_000 * Checkpoint.open(name).card.test_error)
+    assert share(results, "ok") >= 0.99
+
+
+def test_digits_from_real_people(shipped, data):
+    files = sorted((data / "wild").glob("*/*/*"))
+    results, right = shipped.classify_many(files), defaultdict(list)
+    for file, result in zip(files, results, strict=True):
+        right[file.parts[-3]].append(result.label == file.parts[-2])
+    assert (len(files), len(right)) == (1021, 10)
+    assert np.concatenate(list(right.values())).mean() >= 0.98
+    assert np.mean([np.mean(kind) for kind in right.values()]) >= 0.98
+    assert share(results, "ok") >= 0.95
+
+
+def test_clothes_are_not_digits(shipped):
+    if not FASHION.exists():
+        pytest.skip("needs Debian's dataset-fashion-mnist")
+    assert share(shipped.classify_many(sample.source for sample in held_out(FASHION)), "ok") <= 0.1
+
+
+def test_photos_are_not_digits(shipped, data):
+    with tarfile.open(data / "cifar10-subset.tar.gz") as archive:
+        photos = [archive.extractfile(file).read() for file in archive if file.isfile() and "/test/" in file.name]
+    results = shipped.classify_many(photos)
+    assert len(results) == 1000 and share(results, "ok") <= 0.1 and share(results, "error") == 0
+
+
+@pytest.mark.parametrize(("name", "spread"), [("digits", 20), ("digits-attention", 10)])
+def test_the_routing_is_spread_and_decided(data, name, spread):
+    report = json.loads(capsnet("evaluate", data / "mnist", "--checkpoint", name, "--json").stdout)
+    assert report["spread"] >= spread and report["lift"] >= 1.5
+    assert report["calibration_error"] < 0.005
