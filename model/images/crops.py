@@ -14,11 +14,17 @@ def clean_crop(grey: Plane, ink: Ink) -> Plane | None:
     if (is_light := ink_that_fills(grey)) is None or ink not in ("auto", "light" if is_light else "dark"):
         return None
     light = grey if is_light else cv2.bitwise_not(grey)
-    marked = light > cv2.threshold(light, 0, 1, cv2.THRESH_OTSU)[0]
-    share, contrast = marked.mean(), light[marked].mean() - light[~marked].mean()
-    if contrast < 60 or share * (1 - share) * contrast**2 < _TWO_TONED * light.var():
-        return None
-    return cv2.subtract(light, np.full_like(light, np.median(light[~marked])))
+    paper = light[light <= cv2.threshold(light, 0, 1, cv2.THRESH_OTSU)[0]]
+    return cv2.subtract(light, np.full_like(light, np.median(paper))) if is_two_toned(light) else None
+
+
+def is_two_toned(grey: Plane) -> bool:
+    """Clear ink on even paper, unlike noise, shading or a photograph."""
+    light = grey > cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[0]
+    if not 0 < (share := light.mean()) < 1:
+        return False
+    contrast = grey[light].mean() - grey[~light].mean()
+    return bool(contrast > 60 and share * (1 - share) * contrast**2 > _TWO_TONED * grey.var())
 
 
 def ink_that_fills(grey: Plane) -> bool | None:

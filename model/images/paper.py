@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Plane
-from capsnet.model.images.crops import ink_that_fills
+from capsnet.model.images.crops import ink_that_fills, is_two_toned
 from capsnet.model.options import Ink
 
 FAINTEST_INK = 14  # grey levels
@@ -105,15 +105,9 @@ def _noise(grey: Plane) -> float:
     """The paper's grain, as a standard deviation. The lower quantile ignores the strokes' edges."""
     if min(grey.shape) < 4:
         return 0.0
-    if max(grey.shape) > 32:  # two apart, since compression smooths neighbours
-        return _quantile(cv2.absdiff(grey[2::2, 2::2], grey[:-2:2, :-2:2]), 0.4) / 0.74
-    # Most of a tiny crop is edges.
-    return min(_quantile(cv2.absdiff(grey[1:], grey[:-1]), 0.3) / 0.55, 12)
-
-
-def _quantile(values: Plane, share: float) -> float:
-    rank = int(share * values.size)
-    return float(np.partition(values.ravel(), rank)[rank])
+    steps = cv2.absdiff(grey[2::2, 2::2], grey[:-2:2, :-2:2])
+    noise = float(np.partition(steps.ravel(), int(0.4 * steps.size))[int(0.4 * steps.size)]) / 0.74
+    return 8 if noise > 8 and is_two_toned(grey) else noise  # most of a tiny crop is edges
 
 
 def most_contrast(rgb: Plane) -> Plane:
