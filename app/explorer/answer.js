@@ -32,7 +32,8 @@ async function showUpload(file, [left, top, right, bottom]) {
   URL.revokeObjectURL(view.querySelector("image")?.getAttribute("href"));
   const [width, height] = shown ? [picture.naturalWidth, picture.naturalHeight] : [right, bottom];
   const [x, y] = [Math.min(0, left), Math.min(0, top)];
-  view.setAttribute("viewBox", `${x} ${y} ${Math.max(width, right) - x} ${Math.max(height, bottom) - y}`);
+  const [wide, high] = [Math.max(width, right) - x, Math.max(height, bottom) - y];
+  view.setAttribute("viewBox", `${x - 0.03 * wide} ${y - 0.03 * high} ${1.06 * wide} ${1.06 * high}`);
   view.replaceChildren(
     svg("image", { href, width, height, visibility: shown ? "visible" : "hidden" }),
     svg("rect", { x: left, y: top, width: right - left, height: bottom - top }),

@@ -40,7 +40,11 @@ export async function download(api, { file, parameters }) {
     body: file.slice(),
     headers: { Accept: "application/x-npz" },
   });
-  const href = URL.createObjectURL(await reply.blob());
-  html("a", { href, download: "routing.npz" }).click();
+  save(await reply.blob(), "routing.npz");
+}
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

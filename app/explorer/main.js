@@ -3,7 +3,7 @@
 import { showAnswer, showLengths, showNoAnswer } from "./answer.js";
 import { Api, Newest, throttled } from "./api.js";
 import { $, html, strongest } from "./dom.js";
-import { copy, curl, download, python } from "./export.js";
+import { copy, curl, download, python, save } from "./export.js";
 import { Pad } from "./pad.js";
 import { PoseEditor } from "./pose.js";
 import { showRouting, stepCell } from "./routing.js";
@@ -125,6 +125,7 @@ $("support").addEventListener("keydown", (event) => {
 });
 $("copy-curl").addEventListener("click", () => copy(curl(api, view)));
 $("copy-python").addEventListener("click", () => copy(python(api, view)));
+$("save").addEventListener("click", () => save(view.file, view.file.name));
 $("download").addEventListener("click", () => download(api, view).catch(fail));
 $("key-form").addEventListener("submit", (event) => {
   event.preventDefault();

@@ -120,7 +120,7 @@ function showNumbers(view) {
   $("numbers").replaceChildren(
     entry(`Length of ${shorten(model.labels[chosen], 24)}`, Math.hypot(...pose).toFixed(3)),
     entry(cell ? `Share of cell ${cell}` : "Share of a cell", cell ? signed(share) : "none chosen"),
-    entry("Strongest input", `no. ${i}, length ${routing.input_lengths[i].toFixed(2)}`),
+    entry("Strongest input", `${i}: ${routing.input_lengths[i].toFixed(2)} long`),
     entry("Its coupling", `${c[iteration][i][chosen].toPrecision(2)}, from ${c[0][i][chosen].toPrecision(2)}`),
     entry("Pose", pose.map(signed).join(" "), true),
   );

@@ -96,9 +96,9 @@ def on_clean_canvas(grey: Plane, ink: Ink) -> Plane | None:
     side = "light" if low == paper else "dark" if high == paper else None
     if side is None or ink not in ("auto", side):
         return None
-    # Marks that fill their bounds may be a sheet of paper on a plain ground.
+    # Marks that fill their bounds may be a sheet of paper on a plain ground, unless too small to write on.
     _, _, width, height = cv2.boundingRect(strength)
-    return None if marked > 0.8 * width * height and 2 * width > height else strength
+    return None if marked > 0.8 * width * height and 2 * width > height > 24 else strength
 
 
 def _noise(grey: Plane) -> float:

@@ -129,6 +129,13 @@ def test_the_source_box_frames_what_the_network_saw(predictor):
     assert np.corrcoef(framed.ravel(), result.input_image.ravel())[0, 1] > 0.95
 
 
+def test_a_small_bold_digit_is_not_taken_for_a_sheet(predictor):
+    eight = np.zeros((28, 28), np.uint8)
+    eight[4:24, 6:22] = 255
+    eight[8:12, 11:17] = eight[16:20, 11:17] = 0
+    assert np.array_equal(predictor.explain(eight).input_image, eight)
+
+
 def test_ink_overrides_the_guess(predictor):
     picture = written(1, written(4, sheet((600, 250), (128,) * 3), 150, (0.2, 0.5)), 150, (0.8, 0.5), (255,) * 3)
     dark, light = (predictor.explain(picture, ink=ink) for ink in ("dark", "light"))

@@ -1,0 +1,44 @@
+# docker build -t capsnet .                     serves on a CPU, without torch
+# docker build -t capsnet-gpu --target gpu .    serves and trains on an NVIDIA GPU
+ARG BASE_IMAGE=python:3.11-slim-bookworm
+
+FROM ${BASE_IMAGE} AS wheel
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/pip && /opt/pip/bin/pip wheel --no-cache-dir --no-deps --wheel-dir /dist . \
+    && python -m venv --without-pip /opt/capsnet
+
+# What is removed here is never loaded: face detectors, the C library, model converters and test suites.
+FROM wheel AS cpu-packages
+ARG EXTRAS=""
+RUN /opt/pip/bin/pip --python /opt/capsnet/bin/python install --no-cache-dir --constraint constraints.txt \
+        "$(ls /dist/*.whl)${EXTRAS:+[$EXTRAS]}" \
+    && cd /opt/capsnet/lib/python*/site-packages \
+    && rm -rf cv2/data/*.xml onnxruntime/capi/libonnxruntime.so.* onnxruntime/quantization onnxruntime/tools \
+        onnxruntime/transformers \
+    && find numpy -type d -name tests -prune -exec rm -rf {} +
+
+# torch's Linux wheels bring the CUDA libraries. The container runtime brings the driver.
+FROM wheel AS gpu-packages
+ARG EXTRAS=""
+RUN /opt/pip/bin/pip --python /opt/capsnet/bin/python install --no-cache-dir --constraint constraints.txt \
+        "$(ls /dist/*.whl)[train${EXTRAS:+,$EXTRAS}]"
+
+FROM ${BASE_IMAGE} AS runtime
+RUN useradd --uid 10001 --home-dir /tmp --no-create-home --shell /usr/sbin/nologin capsnet
+ENV PATH=/opt/capsnet/bin:$PATH HOME=/tmp CAPSNET_HTTP_HOST=0.0.0.0 ORT_DISABLE_TELEMETRY=1
+WORKDIR /tmp
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=5s --start-period=30s CMD ["python", "-m", "capsnet.app.healthcheck"]
+CMD ["capsnet", "serve"]
+
+# torch.compile needs a C compiler.
+FROM runtime AS gpu
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
+COPY --from=gpu-packages /opt/capsnet /opt/capsnet
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 10001
+
+FROM runtime AS cpu
+COPY --from=cpu-packages /opt/capsnet /opt/capsnet
+USER 10001

@@ -1,0 +1,16 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: capsnet
+spec:
+  template:
+    spec:
+      tolerations:
+        - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      containers:
+        - name: capsnet
+          env:
+            - {name: CAPSNET_DEVICE, value: cuda}
+          resources:  # one worker process, which the autoscaler should see as busy at one core
+            requests: {cpu: "1", memory: 3Gi}
+            limits: {memory: 6Gi, nvidia.com/gpu: 1}

@@ -1,0 +1,153 @@
+"""The package as users install it, and the files in deploy/."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from capsnet.app.settings import Settings
+from tests.pictures import SEVEN, TINY
+from tests.processes import Server, capsnet, eventually
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def tool(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip(f"needs {name}")
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository of the working tree's package."""
+    folder = tmp_path_factory.mktemp("source")
+    for name in ("app", "model", "weights"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "state"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = [tool("git"), "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Source"]):
+        run(*git, *arguments)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    run(sys.executable, "-m", "venv", folder)
+    return folder / "bin"
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_package_works_without_torch(source, environment, tmp_path, origin):
+    if origin == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, source)  # by way of the sdist
+    package = next(tmp_path.glob("*.whl")) if origin == "wheel" else f"git+{source.as_uri()}"
+    run(environment / "pip", "uninstall", "--yes", "capsnet")
+    run(environment / "pip", "install", "--constraint", ROOT / "constraints.txt", package)
+    installed = {"command": [environment / "capsnet"], "cwd": tmp_path}
+
+    [folder] = environment.parent.glob("lib/*/site-packages/capsnet")
+    assert {file.relative_to(source) for file in source.glob("[am]*/**/*.*")} <= {
+        file.relative_to(folder) for file in folder.rglob("*")
+    }
+    assert ": 7 (" in capsnet("predict", SEVEN, **installed).stdout
+    assert "0 wrong" in capsnet("evaluate", SEVEN.parent.parent, **installed).stdout
+    capsnet("explain", SEVEN, "--out", "figure.png", **installed)
+    [line] = capsnet("train", "mnist", "--out", "run", status=1, **installed).stderr.splitlines()
+    assert "needs torch" in line and "[train]" in line
+    with Server(command=installed["command"]) as server:
+        reply = httpx.post(f"{server.url}/v1/routing?model=digits-attention&iterations=5", content=SEVEN.read_bytes())
+        assert reply.json()["label"] == "7" and httpx.get(server.url).status_code == 200
+
+
+def test_the_health_check_follows_the_service():
+    check = [sys.executable, "-m", "capsnet.app.healthcheck"]
+    with Server(TINY, api_key="k") as server:
+        capsnet(command=check, CAPSNET_HTTP_PORT=str(server.port))
+    capsnet(command=check, status=1, CAPSNET_HTTP_PORT=str(server.port))
+
+
+def test_stopping_one_of_two_replicas_loses_no_request(tmp_path):
+    nginx = tool("nginx")
+    with Server("digits", root_path="/capsnet") as first, Server("digits", root_path="/capsnet") as second:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        site = (ROOT / "deploy/nginx.conf").read_text()
+        for given, real in ((":8001;", first.port), (":8002;", second.port), (":8080;", port)):
+            site = site.replace(given, f":{real};")
+        folders = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        (tmp_path / "nginx.conf").write_text(
+            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
+        )
+        done = threading.Event()
+
+        def load():
+            labels = []
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}/capsnet", timeout=60) as client:
+                while not done.is_set():
+                    labels.append(
+                        client.post("v1/classify", content=SEVEN.read_bytes()).raise_for_status().json()["label"]
+                    )
+            return labels
+
+        def served(server):
+            return len(server.logged(status=200))
+
+        with (
+            subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "log"]) as proxy,
+            ThreadPoolExecutor(8) as pool,
+        ):
+            try:
+                eventually((tmp_path / "pid").exists)
+                clients = [pool.submit(load) for _ in range(8)]
+                eventually(lambda: min(served(first), served(second)) > 100)
+                first.process.terminate()
+                first.process.wait(60)
+                before = served(second)
+                eventually(lambda: served(second) > before + 100)
+                done.set()
+                assert {label for client in clients for label in client.result()} == {"7"}
+            finally:
+                done.set()
+                proxy.terminate()
+
+
+def check_settings(names):
+    assert {name.removeprefix("CAPSNET_").lower() for name in names} <= set(Settings.model_fields)
+
+
+def test_the_compose_file():
+    config = run(tool("docker-compose"), "--file", ROOT / "deploy/compose.yaml", "--profile", "gpu", "config")
+    services = yaml.safe_load(config)["services"]
+    assert len(services) == 2
+    for service in services.values():
+        check_settings(service["environment"])
+        assert f" AS {service['build']['target']}\n" in (ROOT / "Dockerfile").read_text()
+
+
+@pytest.mark.parametrize("variant", ["cpu", "gpu"])
+def test_the_kubernetes_manifests(http, variant):
+    built = yaml.safe_load_all(run(tool("kubectl"), "kustomize", ROOT / "deploy/kubernetes" / variant))
+    specs = {document["kind"]: document["spec"] for document in built}
+    assert set(specs) == {"Deployment", "Service", "HorizontalPodAutoscaler"}
+    pod = specs["Deployment"]["template"]
+    [container] = pod["spec"]["containers"]
+    assert specs["Service"]["selector"] == pod["metadata"]["labels"]
+    assert ("nvidia.com/gpu" in container["resources"]["limits"]) == ("gpu" in container["image"]) == (variant == "gpu")
+    check_settings(variable["name"] for variable in container["env"])
+    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        assert http.get(container[probe]["httpGet"]["path"]).status_code == 200
