@@ -32,6 +32,8 @@ class Service:
         for model in self.models.values():  # a model that cannot run stops start-up, not its first request
             a = model.architecture
             model.engine.run("classify", np.zeros((1, a.channels, a.size, a.size), np.float32))
+        for model in list(self.models.values())[1:]:  # until someone asks for it
+            model.engine.rest()
 
     @asynccontextmanager
     async def running(self, _: object) -> AsyncIterator[None]:

@@ -90,7 +90,7 @@ def main() -> None:
         for name, attempt in rivals.items():
             for suffix, load in zip(("", ", alone"), attempt(seconds), strict=True):
                 loads[name + suffix].append(load)
-        for batch in (1, 8):
+        for batch in (1, 4):
             figures[f"model alone, one core, batches of {batch}, images/s"].append(model_rate(batch))
     report(loads, figures)
 

@@ -20,6 +20,9 @@ class Engine(Protocol):
     def run(self, graph: Graph, batch: Floats) -> dict[str, Floats]:
         """The graph's outputs by name, as `capsnet.model.nn.graphs` defines them."""
 
+    def rest(self) -> None:
+        """Free whatever the next run can load again."""
+
 
 def choose_engine(engine: EngineName, device: Device) -> Literal["onnx", "torch"]:
     for name, value, choices in (("engine", engine, EngineName), ("device", device, Device)):

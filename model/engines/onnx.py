@@ -2,13 +2,14 @@
 
 import onnxruntime
 
+from capsnet.model.allocator import release_freed_memory
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint import WEIGHTS, Checkpoint
 from capsnet.model.engines.base import Graph
 
 
 class OnnxEngine:
-    batch_size = 8  # reads W once for all eight; with more, the votes outgrow the cache
+    batch_size = 4  # reads W once for all four; with more, the votes outgrow the cache
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._files = checkpoint.files
@@ -20,6 +21,10 @@ class OnnxEngine:
         session, names = self._sessions[graph]
         return dict(zip(names, session.run(names, {"batch": batch}), strict=True))
 
+    def rest(self) -> None:
+        self._sessions.clear()
+        release_freed_memory()
+
     def _load(self, graph: Graph) -> tuple[onnxruntime.InferenceSession, list[str]]:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the service runs a process per core
@@ -27,4 +32,5 @@ class OnnxEngine:
         weights = self._files[WEIGHTS]
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
         session = onnxruntime.InferenceSession(self._files[f"{graph}.onnx"], options, ["CPUExecutionProvider"])
+        release_freed_memory()  # loading makes and drops several copies of W
         return session, [output.name for output in session.get_outputs()]

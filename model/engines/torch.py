@@ -24,3 +24,6 @@ class TorchEngine:
     def run(self, graph: Graph, batch: Floats) -> dict[str, Floats]:
         outputs = NetworkGraph(self._network, graph)(torch.tensor(batch, device=self._device))
         return {name: value.contiguous().cpu().numpy() for name, value in outputs.items()}
+
+    def rest(self) -> None:
+        torch.cuda.empty_cache()

@@ -54,12 +54,11 @@ def choose_architecture(recipe: Recipe, samples: list[Sample], start: Card | Non
 
 def choose_schedule(recipe: Recipe, data: Dataset, architecture: Architecture, method: Method) -> Schedule:
     count = len(data.train)
-    compact = architecture.preset == "compact"
     return Schedule(
         epochs=_given(recipe.epochs, min(max(round(200_000 / count), 10), 100)),
         batch_size=_given(recipe.batch_size, 128 if count >= 20_000 else 64 if count >= 2000 else 32),
         learning_rate=_given(recipe.learning_rate, 3e-3 if architecture.batch_norm else 1e-3),
-        dropout=_given(recipe.dropout, 0 if not compact else 0.4 if architecture.softmax_over == "parents" else 0.6),
+        dropout=_given(recipe.dropout, 0.4 if architecture.preset == "compact" else 0),
         augment=_given(recipe.augment, _augmentation(recipe, data, method)),
         seed=recipe.seed,
     )

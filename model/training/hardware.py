@@ -1,6 +1,5 @@
 """Where and at what precision a run computes, and its place among the processes of `torchrun`."""
 
-import ctypes
 import os
 import platform
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 import torch
 import torch.distributed as dist
 
+from capsnet.model.allocator import keep_freed_memory
 from capsnet.model.cores import usable_cores
 from capsnet.model.nn.device import choose_device
 from capsnet.model.options import Device, Precision
@@ -39,14 +39,6 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
-
-
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel, and every step would fault its activations in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for setting in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(setting, 1 << 30)
 
 
 @contextmanager

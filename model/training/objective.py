@@ -10,6 +10,9 @@ RECONSTRUCTION = 0.0005
 # A price on the input capsules' mean length. Without it all of them fire a little for every image, no
 # single vote is long enough to win a coupling, and the couplings stay nearly uniform.
 SPARSITY = 0.03
+# With the softmax over inputs the opposite happens: a class comes to attend to two or three of them.
+# This is a price on the present class's squared couplings.
+CONCENTRATION = 0.05
 WEIGHT_DECAY = 0.05
 
 
@@ -28,6 +31,8 @@ class Objective(nn.Module):
         loss = margin_loss(trace.lengths, present)
         if a.preset == "compact" and a.softmax_over == "parents":
             loss = loss + SPARSITY * torch.linalg.vector_norm(trace.input_poses, dim=-1).mean()
+        if a.softmax_over == "inputs":
+            loss = loss + CONCENTRATION * (trace.couplings[:, -1].square().sum(dim=1) * present).sum(dim=1).mean()
         if self.network.decoder is not None:
             redrawn = self.network.decoder(trace.poses * present[..., None])
             errors = (redrawn.float() - images).square().sum(dim=(1, 2, 3)) * present.any(dim=1)

@@ -78,9 +78,12 @@ def test_retries_wait_as_asked(http, waits):
 
 @pytest.mark.parametrize("wait", ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"])
 def test_a_wait_beyond_the_timeout_is_not_made(wait, waits):
-    with scripted([(503, {"Retry-After": wait}, b"")]) as url, Client(url) as client:
-        with pytest.raises(CapsnetError, match="503"):
-            client.classify(SEVEN)
+    with (
+        scripted([(503, {"Retry-After": wait}, b"")]) as url,
+        Client(url) as client,
+        pytest.raises(CapsnetError, match="503"),
+    ):
+        client.classify(SEVEN)
     assert waits == []
 
 
@@ -88,13 +91,12 @@ def test_a_silent_server_times_out(waits):
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,
         Client(f"127.0.0.1:{silent.getsockname()[1]}", timeout=0.1, retries=2) as client,
+        pytest.raises(CapsnetError, match="Timeout"),
     ):
-        with pytest.raises(CapsnetError, match="Timeout"):
-            client.classify(SEVEN)
+        client.classify(SEVEN)
     assert len(waits) == 2
 
 
 def test_a_reply_from_another_kind_of_server_is_named():
-    with scripted([(200, {}, b"<html>")]) as url, Client(url) as client:
-        with pytest.raises(CapsnetError, match="not JSON"):
-            client.classify(SEVEN)
+    with scripted([(200, {}, b"<html>")]) as url, Client(url) as client, pytest.raises(CapsnetError, match="not JSON"):
+        client.classify(SEVEN)

@@ -87,13 +87,13 @@ async def test_waiting_requests_share_a_batch_and_keep_their_own_answers(app):
     async with serving(app) as client:
         tasks = [asyncio.create_task(client.post("/v1/classify", content=DIGITS[0]))]
         await until(lambda: gate.calls)
-        tasks += [asyncio.create_task(client.post("/v1/classify", content=body)) for body in (*DIGITS[1:7], b"text")]
-        await until(lambda: depth(app) == 8)
+        tasks += [asyncio.create_task(client.post("/v1/classify", content=body)) for body in (*DIGITS[1:4], b"text")]
+        await until(lambda: depth(app) == 5)
         assert (await client.get("/healthz")).status_code == 200  # the busy engine does not hold the event loop
         gate.open.set()
         replies = await asyncio.gather(*tasks)
-    assert [reply.json().get("label") for reply in replies] == [*"0123456", None]
-    assert [len(batch) for _, batch in gate.calls] == [1, 6]
+    assert [reply.json().get("label") for reply in replies] == [*"0123", None]
+    assert [len(batch) for _, batch in gate.calls] == [1, 3]
 
 
 async def test_a_hang_up_costs_no_work_and_spares_its_batch_mates(app):
@@ -101,11 +101,11 @@ async def test_a_hang_up_costs_no_work_and_spares_its_batch_mates(app):
     async with serving(app) as client:
         leavers = [asyncio.create_task(post_until_hung_up(app, DIGITS[0], hang_up))]
         await until(lambda: gate.calls)
-        leavers += [asyncio.create_task(post_until_hung_up(app, body, hang_up)) for body in DIGITS[1:4]]
+        leavers += [asyncio.create_task(post_until_hung_up(app, body, hang_up)) for body in DIGITS[1:3]]
         stayers = [asyncio.create_task(client.post("/v1/classify", content=body)) for body in DIGITS[4:6]]
-        await until(lambda: depth(app) == 6)
+        await until(lambda: depth(app) == 5)
         hang_up.set()
-        assert await asyncio.gather(*leavers) == [499] * 4
+        assert await asyncio.gather(*leavers) == [499] * 3
         gate.open.set()
         assert [reply.json()["label"] for reply in await asyncio.gather(*stayers)] == ["4", "5"]
         await until(lambda: depth(app) == 0)
