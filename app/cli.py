@@ -179,6 +179,7 @@ def evaluate(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     try:
         sys.exit(cli(sys.argv[1:] or ["--help"], "capsnet", standalone_mode=False))

@@ -1,6 +1,5 @@
 """500 connections post huge images for 20 seconds, while probes and small digits arrive on new ones."""
 
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,9 +12,11 @@ from benchmarks.load import OURS, Work, processor, running
 from capsnet.model.images.png import to_png
 
 
-def socket_megabytes() -> float:
-    """The kernel's TCP buffers, which no process's memory shows. Here they include wrk's own."""
-    return int(re.findall(r"TCP:.* mem (\d+)", Path("/proc/net/sockstat").read_text())[0]) * 4096 / 1e6
+def socket_megabytes(url: str) -> float:
+    """What waits in the service's receive buffers, which no process's memory shows."""
+    rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
+    port = f":{int(url.rpartition(':')[2]):04X}"
+    return sum(int(row[4].partition(":")[2], 16) for row in rows if row[1].endswith(port)) / 1e6
 
 
 def seconds_for(url: str, body: bytes | None = None) -> float:
@@ -32,7 +33,7 @@ def flood(name: str, work: Work, digit: bytes) -> None:
             probes.append(seconds_for(f"{server.url}/readyz"))
             digits.append(seconds_for(f"{server.url}/v1/classify", digit))
             memory.append(server.megabytes())
-            sockets.append(socket_megabytes())
+            sockets.append(socket_megabytes(server.url))
             time.sleep(0.1)
         ended = time.monotonic()
         while not work.post_one(server.url).is_success:

@@ -25,7 +25,7 @@ services:
     build: {context: .., target: cpu}
     deploy:
       resources:
-        limits: {cpus: "2", memory: 1G}
+        limits: {cpus: "2", memory: 1536M}
 
   capsnet-gpu:
     <<: *service

@@ -43,7 +43,9 @@ def test_csv_cells_stay_text(mixed):
 
 
 def test_csv_labels_stay_text_and_distinct(own_model):
-    [header, _] = csv.reader(io.StringIO(capsnet("predict", SEVEN, "--checkpoint", own_model, "--csv").stdout))
+    [header, _] = csv.reader(
+        io.StringIO(capsnet("predict", SEVEN, "--checkpoint", own_model, "--csv", PYTHONIOENCODING="cp1252").stdout)
+    )
     assert len(set(header)) == 5 + len(SHAPE_LABELS) and {"'=1+2", "class path", "青"} <= set(header)
 
 

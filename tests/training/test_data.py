@@ -118,6 +118,7 @@ def test_a_csv_reads_however_it_was_saved(tmp_path, form):
         (b"path,label\na.png,1\nb.png,1.0\n", "'1' and '1.0'"),
         (b'path,label\na.png,"cat\nb.png,dog\n', "quotation"),
         (b"path,label\n", "no rows"),
+        (b"path,label\na.png,cat\0\n", "control character"),
         (CLEAN.encode("cp1252"), "CSV UTF-8"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
     ],

@@ -33,7 +33,7 @@ spec:
                 secretKeyRef: {name: capsnet, key: api-key, optional: true}
           resources:  # the CPU limit sets the number of workers
             requests: {cpu: "2", memory: 512Mi}
-            limits: {cpu: "2", memory: 1Gi}
+            limits: {cpu: "2", memory: 1536Mi}
           startupProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1

@@ -36,6 +36,8 @@ def table_samples(file: Path) -> list[Sample]:
         for name, value in row.items():
             if not value:
                 raise CapsnetError(f"{where} has no {name}")
+            if re.search(r"[\x00-\x1f]", value):
+                raise CapsnetError(f"{where}: the {name} {value!r} holds a control character or line break: remove it")
         if (split := SPLIT_NAMES.get(row.get("split", "train").lower())) is None:
             raise CapsnetError(f"{where}: the split is {row['split']!r}, not train, validation or test")
         path = _locate(row["path"], file.parent)
