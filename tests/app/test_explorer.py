@@ -168,6 +168,16 @@ def test_the_copied_code_runs_and_the_arrays_download(page, tmp_path, capsys, mo
     assert np.load(io.BytesIO(download.value.path().read_bytes()))["couplings"].shape == (3, 1152, 10)
 
 
+def test_the_docs_page_posts_a_picked_file(browser, server):
+    with browser.new_page() as page:
+        page.goto(f"{server.url}/docs")
+        page.get_by_text("/v1/classify").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.set_input_files("input[type=file]", SEVEN)
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"label": "7"')
+
+
 def test_a_users_model_behind_a_prefix_and_a_key(browser, own_model):
     label = SHAPE_LABELS[1]
     with Server(own_model, root_path="/caps", api_key="k-77") as server, visit(browser, f"{server.url}/caps/") as page:
