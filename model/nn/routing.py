@@ -36,8 +36,8 @@ class Routing:
 def squash(s: Tensor) -> Tensor:
     """Shrink each vector along the last axis to length |s|^2 / (1 + |s|^2), keeping its direction."""
     # With one |s| cancelled nothing divides by zero, so the equation needs no epsilon.
-    length: Tensor = torch.linalg.vector_norm(s, dim=-1, keepdim=True)
-    return s * (length / (1 + length * length))
+    length: Tensor = torch.linalg.vector_norm(s, dim=-1)
+    return s * (length / (1 + length * length)).unsqueeze(-1)
 
 
 def route(votes: Tensor, iterations: int = 3, softmax_over: SoftmaxAxis = "parents") -> Routing:

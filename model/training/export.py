@@ -18,6 +18,7 @@ from capsnet.model.engines.base import Engine, Graph
 from capsnet.model.errors import CapsnetError
 from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.nn.graphs import NetworkGraph
+from capsnet.model.training.rewrites import speed_up
 
 TOLERANCE = 1e-4
 
@@ -28,6 +29,7 @@ def export(network: CapsuleNetwork) -> dict[str, bytes]:
     files = {WEIGHTS: weights}
     for graph in _graphs(network):
         model = _record(network, graph)
+        speed_up(model.graph)
         _share_weights(model, weights)
         _strip_notes(model)
         files[f"{graph}.onnx"] = model.SerializeToString()

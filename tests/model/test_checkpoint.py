@@ -4,8 +4,9 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
-from safetensors.numpy import load_file
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint import Checkpoint
@@ -81,12 +82,19 @@ def test_a_shipped_checkpoint_holds_its_weights_once(name):
     checkpoint = Checkpoint.open(name)
     assert sum(map(len, checkpoint.files.values())) < 15e6
     assert all(len(data) < 200e3 for file, data in checkpoint.files.items() if file.endswith(".onnx"))
-    assert load_file(FIXTURES.parent.parent / f"weights/{name}/model.safetensors")["classes.W"].shape == (
-        1152,
-        10,
-        8,
-        16,
+    assert checkpoint.tensors()["classes.W"].shape == (1152, 10, 8, 16)
+
+
+def test_onnx_runtime_folds_an_exported_graphs_batch_norm(own_model, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(tmp_path / "folded.onnx")
+    onnxruntime.InferenceSession(own_model / "classify.onnx", options)
+    exported, folded = (
+        {node.op_type for node in onnx.load(file, load_external_data=False).graph.node}
+        for file in (own_model / "classify.onnx", tmp_path / "folded.onnx")
     )
+    assert "BatchNormalization" in exported - folded
 
 
 def test_predicting_imports_no_torch_and_sends_no_telemetry():
