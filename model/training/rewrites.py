@@ -6,7 +6,7 @@ from onnx.helper import get_node_attr_value, make_node
 
 def speed_up(graph: onnx.GraphProto) -> None:
     weights = {tensor.name for tensor in graph.initializer}
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
     for node in graph.node:
         if node.op_type == "Conv" and node.input[-1] not in weights:
             # A missing bias is exported as zeros computed from the input, which stops batch norm being folded in.
