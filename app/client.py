@@ -17,7 +17,7 @@ from capsnet.model.images.decode import ImageSource, to_file
 from capsnet.model.images.png import from_png
 from capsnet.model.interface import ImageMethods, Result
 from capsnet.model.results import Failure
-from capsnet.model.tasks.base import Question
+from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.reconstruct import ClassPose
 
 __all__ = ["Client"]
@@ -60,34 +60,32 @@ class Client(ImageMethods):
         asked = {"model": self._model, "label": source.label, "pose": list(map(float, source.pose))}
         return from_png(self._send("reconstruct", {}, json=asked).content)
 
-    def _one(self, image: ImageSource, question: Question, kind: type[Result]) -> Result:
+    def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result:
         result: Result = _adapter(kind).validate_python(
-            self._post(question.detail, self._parameters(question), content=to_file(image))
+            self._post(query.detail, self._parameters(query), content=to_file(image))
         )
         return result
 
-    def _many(
-        self, images: Iterable[ImageSource], question: Question, kind: type[Result]
-    ) -> Iterator[Result | Failure]:
+    def _many(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> Iterator[Result | Failure]:
         files: list[bytes] = []
         for image in images:
             try:
                 file = to_file(image)
             except CapsnetError as error:
-                yield from self._batch(files, question, kind)
+                yield from self._batch(files, query, kind)
                 yield Failure.of(error)
                 files = []
                 continue
             if len(files) == _BATCH_FILES or sum(map(len, files)) + len(file) > _BATCH_BYTES:
-                yield from self._batch(files, question, kind)
+                yield from self._batch(files, query, kind)
                 files = []
             files.append(file)
-        yield from self._batch(files, question, kind)
+        yield from self._batch(files, query, kind)
 
-    def _batch(self, files: list[bytes], question: Question, kind: type[Result]) -> list[Result | Failure]:
+    def _batch(self, files: list[bytes], query: Query, kind: type[Result]) -> list[Result | Failure]:
         if not files:
             return []
-        parameters = self._parameters(question) | {"detail": question.detail}
+        parameters = self._parameters(query) | {"detail": query.detail}
         try:
             items = self._post("batch", parameters, files=[("file", ("image", file)) for file in files])["results"]
         except CapsnetError as error:
@@ -96,11 +94,11 @@ class Client(ImageMethods):
             if len(files) == 1:
                 return [Failure.of(error)]
             half = len(files) // 2  # this service has lower limits than the default ones
-            return self._batch(files[:half], question, kind) + self._batch(files[half:], question, kind)
+            return self._batch(files[:half], query, kind) + self._batch(files[half:], query, kind)
         return [_adapter(Failure if item["status"] == "error" else kind).validate_python(item) for item in items]
 
-    def _parameters(self, question: Question) -> dict[str, Any]:
-        options = {**vars(question), "model": self._model, "detail": None}
+    def _parameters(self, query: Query) -> dict[str, Any]:
+        options = {**vars(query), "model": self._model, "detail": None}
         return {
             name: ",".join(map(str, value)) if isinstance(value, tuple) else value
             for name, value in options.items()

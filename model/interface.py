@@ -10,8 +10,8 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.options import Ink, Preprocess
 from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
-from capsnet.model.tasks.base import Question
-from capsnet.model.tasks.classify import Query
+from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.read.box import parse_box
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.reconstruct import ClassPose
@@ -24,11 +24,11 @@ class ImageMethods(ABC):
 
     def classify(self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto") -> Classification:
         """The label and each class's probability."""
-        return self._one(image, Query("classify", preprocess, ink), Classification)
+        return self._one(image, ClassifyQuery("classify", preprocess, ink), Classification)
 
     def capsules(self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto") -> Capsules:
         """The classification, and each class's pose."""
-        return self._one(image, Query("capsules", preprocess, ink), Capsules)
+        return self._one(image, ClassifyQuery("capsules", preprocess, ink), Capsules)
 
     def routing(
         self,
@@ -40,17 +40,17 @@ class ImageMethods(ABC):
         input_poses: bool = False,
     ) -> Routing:
         """The capsules, and every iteration's coupling coefficients."""
-        return self._one(image, Query("routing", preprocess, ink, iterations, input_poses), Routing)
+        return self._one(image, ClassifyQuery("routing", preprocess, ink, iterations, input_poses), Routing)
 
     def explain(self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto") -> Explanation:
         """The capsules, what the network saw, and each grid cell's share of each class."""
-        return self._one(image, Query("explain", preprocess, ink), Explanation)
+        return self._one(image, ClassifyQuery("explain", preprocess, ink), Explanation)
 
     def classify_many(
         self, images: Iterable[ImageSource], *, preprocess: Preprocess = "auto", ink: Ink = "auto"
     ) -> list[Classification | Failure]:
         """One item per image, in order. An unreadable image yields a `Failure` and spoils no other."""
-        return self._listed(images, Query("classify", preprocess, ink), Classification)
+        return self._listed(images, ClassifyQuery("classify", preprocess, ink), Classification)
 
     def reconstruct(self, label: str, pose: Floats | Sequence[float]) -> Pixels:
         """What the decoder draws from this pose of that class: [H, W] or [H, W, 3], from 0 to 255."""
@@ -82,18 +82,16 @@ class ImageMethods(ABC):
         """One item per image, in order. An unreadable image yields a `Failure` and spoils no other."""
         return self._listed(images, ReadQuery(ink, parse_box(box), digits, decimals, couplings), Reading)
 
-    def _listed(self, images: Iterable[ImageSource], question: Question, kind: type[Result]) -> list[Result | Failure]:
+    def _listed(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> list[Result | Failure]:
         if isinstance(images, str | bytes | os.PathLike):
-            raise CapsnetError(f"{question.detail}_many takes a list of images: use {question.detail} for one")
-        return list(self._many(images, question, kind))
+            raise CapsnetError(f"{query.detail}_many takes a list of images: use {query.detail} for one")
+        return list(self._many(images, query, kind))
 
     @abstractmethod
     def _draw(self, source: ClassPose) -> Pixels: ...
 
     @abstractmethod
-    def _one(self, image: ImageSource, question: Question, kind: type[Result]) -> Result: ...
+    def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result: ...
 
     @abstractmethod
-    def _many(
-        self, images: Iterable[ImageSource], question: Question, kind: type[Result]
-    ) -> Iterator[Result | Failure]: ...
+    def _many(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> Iterator[Result | Failure]: ...

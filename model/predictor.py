@@ -8,7 +8,7 @@ from capsnet.model.images.decode import ImageSource
 from capsnet.model.interface import ImageMethods, Result
 from capsnet.model.options import Device, EngineName
 from capsnet.model.results import Failure
-from capsnet.model.tasks.base import Question, run_each
+from capsnet.model.tasks.base import Query, run_each
 from capsnet.model.tasks.model import load_model
 from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
 
@@ -28,12 +28,10 @@ class Predictor(ImageMethods):
     def _draw(self, source: ClassPose) -> Pixels:
         return Reconstruct(self._model).run(source)
 
-    def _one(self, image: ImageSource, question: Question, kind: type[Result]) -> Result:
-        task = question.task(self._model)
+    def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result:
+        task = query.task(self._model)
         result: Result = task.run(task.open(image))
         return result
 
-    def _many(
-        self, images: Iterable[ImageSource], question: Question, kind: type[Result]
-    ) -> Iterator[Result | Failure]:
-        return run_each(question.task(self._model), images)
+    def _many(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> Iterator[Result | Failure]:
+        return run_each(query.task(self._model), images)

@@ -19,7 +19,7 @@ def explain(
 ) -> None:
     """Draw one figure of how the network read an image."""
     from capsnet.app.commands.output.figure import write_figure
-    from capsnet.model.tasks.classify import Query
+    from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
 
-    write_figure(Query("explain", preprocess, ink).task(load_model(checkpoint, device=device)), image, out)
+    write_figure(ClassifyQuery("explain", preprocess, ink).task(load_model(checkpoint, device=device)), image, out)

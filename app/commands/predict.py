@@ -26,10 +26,10 @@ def predict(
         raise CapsnetError("choose one of --json, --csv and --npz")
     from capsnet.app.commands.output.predictions import write_predictions
     from capsnet.app.commands.pages import Pages
-    from capsnet.model.tasks.classify import Query
+    from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
 
-    task = Query("capsules" if npz else "classify", preprocess, ink).task(load_model(checkpoint, device=device))
+    task = ClassifyQuery("capsules" if npz else "classify", preprocess, ink).task(load_model(checkpoint, device=device))
     pages = Pages(task, paths)
     rows = ((str(page), result) for page, result in pages)
     write_predictions(rows, task, npz or ("json" if json else "csv" if csv else "text"))

@@ -18,7 +18,7 @@ from capsnet.model.evaluation.scores import Outcome
 from capsnet.model.results import Classification, Routing
 from capsnet.model.results.schema import Status
 from capsnet.model.tasks.capsules import input_shares
-from capsnet.model.tasks.classify import Classify, Query
+from capsnet.model.tasks.classify import Classify, ClassifyQuery
 from capsnet.model.tasks.model import Model
 
 
@@ -64,7 +64,7 @@ def labels_given(task: Classify, sample: Sample, result: Classification) -> tupl
 
 
 def evaluate(model: Model, samples: list[Sample], iterations: int | None = None) -> tuple[Evaluation, list[Answer]]:
-    task = Classify(model, Query("routing", iterations=iterations, input_poses=True))
+    task = Classify(model, ClassifyQuery("routing", iterations=iterations, input_poses=True))
     labels, answers, marks, routings = task.card.labels, [], [], []
     for sample, result in classify_all(task, samples):
         assert isinstance(result, Routing)

@@ -9,7 +9,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.evaluation.classifier import classify_all, labels_given
 from capsnet.model.evaluation.confidence import least_score
-from capsnet.model.tasks.classify import Classify, Query
+from capsnet.model.tasks.classify import Classify, ClassifyQuery
 from capsnet.model.tasks.model import Model
 
 
@@ -31,7 +31,7 @@ class Tightened:
 
 def tighten(model: Model, samples: list[Sample], max_error: float) -> Tightened:
     """No threshold is loosened: they also keep out images of no class, which labelled data does not hold."""
-    task = Classify(model, Query())
+    task = Classify(model, ClassifyQuery())
     results = list(classify_all(task, samples))
     passed = [(sample, result) for sample, result in results if result.status == "ok"]
     if not passed:

@@ -50,7 +50,7 @@ class Task(ABC, Generic[Source, Input, Result]):
         return [item if isinstance(item, Failure) else next(results) for item in inputs]
 
 
-class Question(Protocol):
+class Query(Protocol):
     """A task's options, before a model is chosen."""
 
     @property

@@ -25,7 +25,7 @@ Detail = Literal["classify", "capsules", "routing", "explain"]
 
 
 @dataclass(frozen=True)
-class Query:
+class ClassifyQuery:
     """How to prepare an image, and how much to tell about it."""
 
     detail: Detail = "classify"
@@ -47,7 +47,7 @@ class Query:
 class Classify(Task[Opened | Floats, Prepared, Classification]):
     """A source is an image, or a tensor [C, H, W] that the network takes as it is."""
 
-    def __init__(self, model: Model, query: Query) -> None:
+    def __init__(self, model: Model, query: ClassifyQuery) -> None:
         super().__init__(model, query)
         self.query = query
         self.card = model.checkpoint.card_of(ClassifierCard)

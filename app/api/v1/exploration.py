@@ -18,7 +18,7 @@ from capsnet.model.options import Preprocess
 from capsnet.model.results import Explanation, Reading, Routing
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.capsules import input_shares, lengths_of
-from capsnet.model.tasks.classify import Query
+from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.field import ReadQuery
 
@@ -51,7 +51,7 @@ class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
         self._query = query
         reads = isinstance(model.checkpoint.card, ReaderCard)
         self._task: Task[Any, Any, Any] = (
-            ReadQuery(couplings=True) if reads else Query("explain", query.preprocess)
+            ReadQuery(couplings=True) if reads else ClassifyQuery("explain", query.preprocess)
         ).task(model)
         self.heavy, self.kept_side = self._task.heavy, self._task.kept_side
 
@@ -68,7 +68,8 @@ class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
             for character in answer["characters"]:
                 character["lifts"] = _lifts(character.pop("couplings"))
             return answer
-        [routing] = Query("routing", self._query.preprocess, input_poses=True).task(self.model).infer([prepared])
+        traced = ClassifyQuery("routing", self._query.preprocess, input_poses=True)
+        [routing] = traced.task(self.model).infer([prepared])
         assert isinstance(result, Explanation) and isinstance(routing, Routing)
         return fields(result) | {
             "contributions": None,

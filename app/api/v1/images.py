@@ -21,7 +21,7 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import READERS
 from capsnet.model.images.png import to_png
 from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
-from capsnet.model.tasks.base import Question, Task
+from capsnet.model.tasks.base import Query, Task
 from capsnet.model.tasks.reconstruct import ClassPose
 
 
@@ -39,9 +39,9 @@ class _Call:
     request: Request
     known: type[queries.Parameters]
 
-    def ask(self, options: Options = ()) -> tuple[Question, Task[Any, Any, Any]]:
-        name, question = queries.parse_query(self.request.scope["query_string"], self.known, options)
-        return question, question.task(service_of(self.request).model(self.request, name, question.kind))
+    def ask(self, options: Options = ()) -> tuple[Query, Task[Any, Any, Any]]:
+        name, query = queries.parse_query(self.request.scope["query_string"], self.known, options)
+        return query, query.task(service_of(self.request).model(self.request, name, query.kind))
 
     def form(self, body: bytes, most: int) -> Form:
         return unpack(body, self.request.headers.get("content-type", ""), most, self.known.model_fields)
@@ -68,9 +68,9 @@ def _one_image(call: _Call, body: bytes) -> Job:
 def _many_images(call: _Call, body: bytes) -> Job:
     settings = service_of(call.request).settings
     form = call.form(body, max(settings.max_batch_files, settings.max_routing_files))
-    question, task = call.ask(form.options)
+    query, task = call.ask(form.options)
     check_count(
-        len(form.files), settings.max_routing_files if question.couplings else settings.max_batch_files, "split it"
+        len(form.files), settings.max_routing_files if query.couplings else settings.max_batch_files, "split it"
     )
     filenames = [upload.filename for upload in form.files]
 
@@ -78,7 +78,7 @@ def _many_images(call: _Call, body: bytes) -> Job:
         items = [{"index": k, "filename": filenames[k], **fields(result)} for k, result in enumerate(results)]
         return call.reply({"results": items})
 
-    return Job(task, [upload.content for upload in form.files], encode, question.couplings)
+    return Job(task, [upload.content for upload in form.files], encode, query.couplings)
 
 
 def _one_pose(call: _Call, body: bytes) -> Job:

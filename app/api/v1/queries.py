@@ -12,8 +12,8 @@ from capsnet.app.api.v1.exploration import ExploreQuery
 from capsnet.app.problems import invalid
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import MAX_ITERATIONS, Ink, Preprocess
-from capsnet.model.tasks.base import Question
-from capsnet.model.tasks.classify import Query
+from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.read.box import parse_box
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.pattern import MAX_DIGITS
@@ -26,11 +26,11 @@ class Parameters(BaseModel):
     model: str | None = Field(None, description="A served model's name. By default, the first that suits the route.")
 
     @abstractmethod
-    def question(self) -> Question: ...
+    def query(self) -> Query: ...
 
 
 class ReconstructParameters(Parameters):
-    def question(self) -> Question:
+    def query(self) -> Query:
         return ReconstructQuery()
 
 
@@ -46,7 +46,7 @@ class ReadParameters(InkParameters):
     )
     couplings: bool = Field(False, description="Add each character's couplings.")
 
-    def question(self) -> Question:
+    def query(self) -> Query:
         return ReadQuery(self.ink, parse_box(self.box), self.digits, self.decimals, self.couplings)
 
 
@@ -57,33 +57,33 @@ class ImageParameters(InkParameters):
 
 
 class ClassifyParameters(ImageParameters):
-    def question(self) -> Question:
-        return Query("classify", self.preprocess, self.ink)
+    def query(self) -> Query:
+        return ClassifyQuery("classify", self.preprocess, self.ink)
 
 
 class CapsulesParameters(ImageParameters):
-    def question(self) -> Question:
-        return Query("capsules", self.preprocess, self.ink)
+    def query(self) -> Query:
+        return ClassifyQuery("capsules", self.preprocess, self.ink)
 
 
 class ExplainParameters(ImageParameters):
-    def question(self) -> Question:
-        return Query("explain", self.preprocess, self.ink)
+    def query(self) -> Query:
+        return ClassifyQuery("explain", self.preprocess, self.ink)
 
 
 class RoutingParameters(ImageParameters):
     iterations: int | None = Field(None, ge=1, le=MAX_ITERATIONS, description="By default, as trained.")
     input_poses: bool = Field(False, description="Add the input capsules.")
 
-    def question(self) -> Question:
-        return Query("routing", self.preprocess, self.ink, self.iterations, self.input_poses)
+    def query(self) -> Query:
+        return ClassifyQuery("routing", self.preprocess, self.ink, self.iterations, self.input_poses)
 
 
 class ExploreParameters(Parameters):
     preprocess: Preprocess = Field("auto", description="As for the other routes.")
     all_inputs: bool = Field(False, description="Describe every input capsule.")
 
-    def question(self) -> Question:
+    def query(self) -> Query:
         return ExploreQuery(self.preprocess, self.all_inputs)
 
 
@@ -98,17 +98,17 @@ _DETAILS: dict[str, type[Parameters]] = {
 class BatchParameters(ReadParameters, RoutingParameters):
     detail: Literal["classify", "capsules", "routing", "read"] = Field("classify", description="Each item's fields.")
 
-    def question(self) -> Question:
+    def query(self) -> Query:
         """That of the route which `detail` names."""
         given = self.model_dump(exclude={"detail"}, exclude_defaults=True)
         for name in given.keys() - _DETAILS[self.detail].model_fields.keys():
             detail = next(detail for detail, route in _DETAILS.items() if name in route.model_fields)
             raise CapsnetError(f"{name} is an option of detail={detail}, not of detail={self.detail}")
-        return _DETAILS[self.detail](**given).question()
+        return _DETAILS[self.detail](**given).query()
 
 
 @lru_cache(maxsize=256)  # clients repeat a few query strings, and validating one costs as much as decoding
-def parse_query(text: bytes, known: type[Parameters], options: Options = ()) -> tuple[str | None, Question]:
+def parse_query(text: bytes, known: type[Parameters], options: Options = ()) -> tuple[str | None, Query]:
     """The model's name, and what to ask of it. `options` are parameters that came in the body."""
     given: dict[str, str] = {}
     for name, value in [*parse_qsl(text.decode(errors="replace"), keep_blank_values=True), *options]:
@@ -120,7 +120,7 @@ def parse_query(text: bytes, known: type[Parameters], options: Options = ()) -> 
         parameters = known.model_validate(given)
     except ValidationError as error:
         raise invalid(error) from None
-    return parameters.model, parameters.question()
+    return parameters.model, parameters.query()
 
 
 def documented(known: type[Parameters]) -> list[dict[str, Any]]:

@@ -26,9 +26,9 @@ def _parse(request: Request, model: Model, body: bytes) -> Job:
     asked, binary = messages.parse_request(body, headers.get(messages.HEADER_LENGTH))
     signature, [image] = signature_of(model), asked.inputs
     wanted = asked.wanted(signature.outputs)
-    question = signature.question(wanted, asked.parameters or messages.Parameters())
+    query = signature.query(wanted, asked.parameters or messages.Parameters())
     check_count(image.shape[0], settings.max_batch_files, "split it")
-    if question.couplings:
+    if query.couplings:
         check_count(image.shape[0], settings.max_routing_files, "name outputs other than `couplings`")
     sources: Sequence[object]
     if image.datatype == "BYTES":
@@ -38,7 +38,7 @@ def _parse(request: Request, model: Model, body: bytes) -> Job:
     else:
         raise CapsnetError(f"the model {model.name!r} takes image files, as BYTES, not FP32")
     head = {"model_name": model.name, "model_version": model.version} | ({} if asked.id is None else {"id": asked.id})
-    return Job(question.task(model), sources, partial(_encode, head, signature, wanted), question.couplings)
+    return Job(query.task(model), sources, partial(_encode, head, signature, wanted), query.couplings)
 
 
 def _encode(head: dict[str, str], signature: Signature, wanted: dict[str, bool], results: list[Any]) -> Response:

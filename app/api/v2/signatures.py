@@ -8,8 +8,8 @@ from capsnet.app.api.v2.messages import Parameters
 from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.tasks.base import Question
-from capsnet.model.tasks.classify import Query
+from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.box import parse_box
 from capsnet.model.tasks.read.field import ReadQuery
@@ -19,7 +19,7 @@ from capsnet.model.tasks.read.field import ReadQuery
 class Signature:
     outputs: dict[str, tuple[int, ...] | None]  # the shape of one image's floats, or None for its text
     pixels: list[int] | None  # the shape of one FP32 image, if the model takes such
-    question: Callable[[Collection[str], Parameters], Question]  # from the wanted outputs and the request's parameters
+    query: Callable[[Collection[str], Parameters], Query]  # from the wanted outputs and the request's parameters
 
 
 def signature_of(model: Model) -> Signature:
@@ -39,5 +39,5 @@ def signature_of(model: Model) -> Signature:
             "couplings": (a.iterations, math.prod(a.input_grid), a.classes),
         },
         [a.channels, a.size, a.size],
-        lambda wanted, _: Query("routing" if "couplings" in wanted else "capsules"),
+        lambda wanted, _: ClassifyQuery("routing" if "couplings" in wanted else "capsules"),
     )
