@@ -7,9 +7,9 @@ from pydantic import Field
 
 from capsnet.model.checkpoint.graphs import Graph, Shape
 
-# The newest format. Release 1 ignores keys that it does not know, so a card whose meaning depends on a newer
-# key must say 2. A card that format 1 can describe says 1, and release 1 opens it.
-FORMAT = 2
+# The newest format. A release ignores keys that it does not know, so a card whose meaning depends on a newer key
+# must say a newer format. Each card says the oldest format that can describe it, so that older releases open it.
+FORMAT = 3
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
