@@ -1,11 +1,14 @@
 """The package as users install it, and the files in deploy/."""
 
+import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -71,49 +74,82 @@ def test_the_health_check_follows_the_service():
     capsnet(command=check, status=1, CAPSNET_HTTP_PORT=str(server.port))
 
 
+@contextmanager
+def behind_nginx(folder, first, second):
+    """A client of deploy/nginx.conf, with these two replicas."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    site = (ROOT / "deploy/nginx.conf").read_text()
+    ports = {"8001": first.port, "8002": second.port, "8080": port}
+    site = re.sub("|".join(ports), lambda given: str(ports[given[0]]), site)
+    folders = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
+    )
+    with (
+        subprocess.Popen([tool("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "log"]) as proxy,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/capsnet", timeout=60) as client,
+    ):
+        try:
+            eventually((folder / "pid").exists)
+            yield client
+        finally:
+            proxy.terminate()
+
+
 def test_stopping_one_of_two_replicas_loses_no_request(tmp_path):
-    nginx = tool("nginx")
-    with Server("digits", root_path="/capsnet") as first, Server("digits", root_path="/capsnet") as second:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        site = (ROOT / "deploy/nginx.conf").read_text()
-        for given, real in ((":8001;", first.port), (":8002;", second.port), (":8080;", port)):
-            site = site.replace(given, f":{real};")
-        folders = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
-        )
-        done = threading.Event()
+    done = threading.Event()
 
-        def load():
-            labels = []
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}/capsnet", timeout=60) as client:
-                while not done.is_set():
-                    labels.append(
-                        client.post("v1/classify", content=SEVEN.read_bytes()).raise_for_status().json()["label"]
-                    )
-            return labels
+    def load():
+        labels = []
+        while not done.is_set():
+            labels.append(client.post("v1/classify", content=SEVEN.read_bytes()).raise_for_status().json()["label"])
+        return labels
 
-        def served(server):
-            return len(server.logged(status=200))
+    def served(server):
+        return len(server.logged(status=200))
 
-        with (
-            subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "log"]) as proxy,
-            ThreadPoolExecutor(8) as pool,
-        ):
-            try:
-                eventually((tmp_path / "pid").exists)
-                clients = [pool.submit(load) for _ in range(8)]
-                eventually(lambda: min(served(first), served(second)) > 100)
-                first.process.terminate()
-                first.process.wait(60)
-                before = served(second)
-                eventually(lambda: served(second) > before + 100)
-                done.set()
-                assert {label for client in clients for label in client.result()} == {"7"}
-            finally:
-                done.set()
-                proxy.terminate()
+    with (
+        Server("digits", root_path="/capsnet") as first,
+        Server("digits", root_path="/capsnet") as second,
+        behind_nginx(tmp_path, first, second) as client,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        try:
+            clients = [pool.submit(load) for _ in range(8)]
+            eventually(lambda: min(served(first), served(second)) > 100)
+            first.process.terminate()
+            first.process.wait(60)
+            before = served(second)
+            eventually(lambda: served(second) > before + 100)
+        finally:
+            done.set()
+        assert {label for each in clients for label in each.result()} == {"7"}
+
+
+def test_a_replicas_503_is_retried_on_the_other_and_passed_on_if_both_refuse(tmp_path):
+    settings = {"root_path": "/capsnet", "queue_bytes": 1000, "stall_timeout": 600}
+
+    def fill(server):
+        """A body that is alone always fits, and then leaves no room, for as long as its bytes keep coming."""
+        return stack.enter_context(server.begin_upload(10**5, bytes(2000)))
+
+    def post():
+        for upload in uploads:
+            upload.sendall(b"0")
+        return client.post("v1/classify", content=SEVEN.read_bytes())
+
+    with (
+        Server(TINY, **settings) as first,
+        Server(TINY, **settings) as second,
+        behind_nginx(tmp_path, first, second) as client,
+        ExitStack() as stack,
+    ):
+        uploads = [fill(first)]
+        eventually(lambda: post().raise_for_status() and len(first.logged(status=503)) >= 2)
+        uploads.append(fill(second))
+        eventually(lambda: post().status_code != 200)
+        assert {(reply.status_code, reply.headers.get("retry-after")) for reply in (post(), post())} == {(503, "1")}
 
 
 def check_settings(names):
@@ -121,11 +157,14 @@ def check_settings(names):
 
 
 def test_the_compose_file():
-    config = run(tool("docker-compose"), "--file", ROOT / "deploy/compose.yaml", "--profile", "gpu", "config")
-    services = yaml.safe_load(config)["services"]
+    given = {f"CAPSNET_{name.upper()}": "1234" for name in Settings.model_fields if name != "http_host"}
+    command = [tool("docker-compose"), "--file", ROOT / "deploy/compose.yaml", "--profile", "gpu", "config"]
+    services = yaml.safe_load(run(*command, env=os.environ | given))["services"]
     assert len(services) == 2
     for service in services.values():
-        check_settings(service["environment"])
+        [port] = service["ports"]
+        assert service["environment"] | {"CAPSNET_HTTP_PORT": port["published"]} == given
+        assert port["host_ip"] == "127.0.0.1"
         [models] = service["volumes"]
         assert Path(models["source"]).is_dir() and not models["bind"].get("create_host_path")
         assert f" AS {service['build']['target']}\n" in (ROOT / "Dockerfile").read_text()
