@@ -7,13 +7,21 @@ from typing import Any
 
 import numpy as np
 import orjson
+from starlette.requests import Request
 from starlette.responses import Response
 
 from capsnet.model.images.png import to_data_url
 from capsnet.model.results import Classification, Explanation, Failure, Reading, Routing
+from capsnet.model.tasks.base import Query
 
 NPZ = "application/x-npz"
 _ON_REQUEST = {"input_poses", "couplings", "input_grid"}  # left out, rather than null, unless asked for
+_WORK_PER_COUPLINGS = 500_000  # one image's are a megabyte of JSON, which takes as long as decoding this many pixels
+
+
+def reply_work(query: Query, images: int) -> int:
+    """What encoding the results costs, beyond the first. One image's reply is always cheap enough."""
+    return _WORK_PER_COUPLINGS * (images - 1) * query.couplings
 
 
 def fields(result: Classification | Reading | Failure) -> dict[str, Any]:
@@ -41,7 +49,8 @@ def json_reply(document: object, status: int = 200) -> Response:
     return Response(to_json(document), status, media_type="application/json")
 
 
-def negotiated_reply(document: dict[str, Any], accept: str) -> Response:
+def negotiated_reply(document: dict[str, Any], request: Request) -> Response:
+    accept = request.headers.get("accept", "")
     if NPZ not in accept or _quality(accept, NPZ) < max(_quality(accept, "application/json"), 0.001):
         return json_reply(document)
     file = io.BytesIO()

@@ -86,7 +86,7 @@ def _watch(workers: list[Watched], start: Callable[[int], Watched], stopping: li
                 failed_starts[slot] = 0 if worker.serving else failed_starts[slot] + 1
                 if failed_starts[slot] == _TRIES:  # or its share of the connections would wait for ever
                     raise CapsnetError(f"a worker cannot be replaced: {failure}")
-                worker.bury(failure)
+                worker.kill(failure)
                 workers[slot] = start(slot)  # its socket stayed open, so new connections only wait
 
 

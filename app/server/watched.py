@@ -33,7 +33,7 @@ class Watched:
             return "a worker hung" if self.serving else "a worker hung while starting"
         return None
 
-    def bury(self, cause: str) -> None:
+    def kill(self, cause: str) -> None:
         from prometheus_client.multiprocess import mark_process_dead  # it reads its folder's name on import
 
         process = self.process

@@ -1,4 +1,4 @@
-"""Read request bodies, and hold large replies, within one worker's budget of bytes."""
+"""Read request bodies, and hold large replies, within one worker's budgets of bytes and of requests."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from starlette.requests import Request
 
 from capsnet.app.problems import hung_up, overloaded
+from capsnet.app.service.inflation import Inflater
+from capsnet.app.service.metrics import Metrics
 from capsnet.app.settings import KIB, Settings
 from capsnet.model.errors import CapsnetError
 
@@ -27,25 +29,32 @@ class Body:
     heard: float = 0
     evicted: bool = False
 
+    def take(self) -> bytes:
+        """Its bytes stay charged, for what is made of them."""
+        chunks, self.chunks = self.chunks, []
+        return b"".join(chunks)
+
 
 class Admission:
     """Bytes are charged as they arrive, never as declared, so a stalled upload holds only what it sent."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self._settings, self._metrics = settings, metrics
         self._arriving: set[Body] = set()
+        self._queued: set[Body] = set()  # those that have arrived, until they are answered
         self.used = 0
 
-    async def read(self, request: Request, body: Body) -> bytes:
+    async def read(self, request: Request, body: Body, encoding: str) -> None:
         """The caller must `release` the body, whatever happens."""
         settings, loop = self._settings, asyncio.get_running_loop()
-        declared = int(request.headers.get("content-length", 0))
+        declared, received = int(request.headers.get("content-length", 0)), 0
         self._check_size(declared)
+        inflater = None if encoding in ("", "identity") else Inflater(encoding, settings.max_body_bytes)
         body.began = body.heard = loop.time()
         self._arriving.add(body)
         try:
             if declared > SMALL_BODY:
-                self._charge(body, 0, large=True)  # refuse before `100 Continue` invites the rest
+                self._add(body, b"", declared)  # refuse before `100 Continue` invites the rest
             more = True
             while more:
                 async with asyncio.timeout_at(
@@ -54,18 +63,20 @@ class Admission:
                     message = await request.receive()
                 if message["type"] == "http.disconnect":
                     raise hung_up()
-                if body.evicted:
-                    raise overloaded("uploads")
                 chunk, more, body.heard = message["body"], message.get("more_body", False), loop.time()
-                self._check_size(body.charged + len(chunk))
-                self._charge(body, len(chunk), large=max(declared, body.charged + len(chunk)) > SMALL_BODY)
-                body.chunks.append(chunk)
-            return b"".join(body.chunks)
+                self._check_size(received := received + len(chunk))
+                if inflater:
+                    for piece in inflater.pieces(chunk, is_last=not more):
+                        self._add(body, piece, declared)
+                        await asyncio.sleep(0)  # one chunk may inflate a thousandfold
+                        body.heard = loop.time()
+                else:
+                    self._add(body, chunk, declared)
         except TimeoutError:
             raise CapsnetError("the upload stalled, or took too long: send it again", "upload_timeout") from None
         finally:
             self._arriving.discard(body)
-            body.chunks.clear()
+        self._enqueue(body)
 
     def hold(self, size: int) -> Body:
         """Room for a reply, which the caller must `release`."""
@@ -76,22 +87,35 @@ class Admission:
 
     def release(self, body: Body) -> None:
         self.used -= body.charged
-        body.charged = 0
+        body.charged, body.chunks = 0, []
+        if body in self._queued:
+            self._queued.remove(body)
+            self._metrics.queue_depth.set(len(self._queued))
 
     def _check_size(self, size: int) -> None:
         if size > self._settings.max_body_bytes:
             limit = self._settings.max_body_bytes
             raise CapsnetError(f"the body is over the limit of {limit:,} bytes: send less at once", "too_large")
 
-    def _charge(self, body: Body, size: int, large: bool) -> None:
-        share = 1 if not large else _ROOM_FOR_LARGE if body.charged else _ROOM_TO_BEGIN_LARGE
+    def _add(self, body: Body, chunk: bytes, declared: int) -> None:
+        size, is_large = len(chunk), max(declared, body.charged + len(chunk)) > SMALL_BODY
+        share = 1 if not is_large else _ROOM_FOR_LARGE if body.charged else _ROOM_TO_BEGIN_LARGE
         room = share * self._settings.queue_bytes
         if self.used + size > room:
             self._evict_the_slow(body)
-        if self.used + size > room and self.used > body.charged:  # a body that is alone always fits
+        if body.evicted or (self.used + size > room and self.used > body.charged):  # a body that is alone always fits
             raise overloaded("uploads")
         self.used += size
         body.charged += size
+        body.chunks.append(chunk)
+
+    def _enqueue(self, body: Body) -> None:
+        if body.evicted:
+            raise overloaded("uploads")
+        if len(self._queued) >= self._settings.queue_requests:
+            raise overloaded("requests")
+        self._queued.add(body)
+        self._metrics.queue_depth.set(len(self._queued))
 
     def _evict_the_slow(self, needy: Body) -> None:
         now = needy.heard
@@ -99,5 +123,4 @@ class Admission:
             is_slow = now - body.heard > _PATIENCE or now - body.began > self._settings.stall_timeout
             if is_slow and body.charged and body is not needy:
                 body.evicted = True
-                body.chunks.clear()
                 self.release(body)

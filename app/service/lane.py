@@ -1,48 +1,74 @@
-"""A thread at which long requests take turns."""
+"""Other threads do a worker's computing, so that the event loop is free to move bytes and answer probes."""
 
+import asyncio
 import queue
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from time import thread_time
-from typing import Generic, TypeVar
-
-Work = TypeVar("Work")
-
-# Seconds of computing after which a request lets the others go first. Most need less, and so finish in order.
-_TURN = 0.25
+from typing import Any
 
 
-@dataclass
-class Pulse:
-    """Tells a thread that is idle or moving from one that hangs."""
+@dataclass(eq=False, slots=True)
+class Step:
+    """A function to call on a lane, and the future that gets its outcome."""
 
-    busy: bool = False
-    moved: bool = False  # the thread sets this after each step, and whoever watches it clears it
+    function: Callable[[], Any] | None  # None once no one waits for it, so that it keeps no upload alive
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
 
 
-class Lane(Generic[Work]):
-    def __init__(self, step: "Callable[[Work], Lane[Work] | None]") -> None:
-        """`step` does a little of the work, and returns the lane for its next step, or None when it is done."""
-        self._step = step
-        self._waiting: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
-        self.pulse = Pulse()
+class Lane:
+    """A thread that takes steps in their order of arrival."""
+
+    def __init__(self, round_size: int = 1) -> None:
+        """It takes up to `round_size` waiting steps at once, and hands their outcomes back together."""
+        self._round_size = round_size
+        self._loop = asyncio.get_running_loop()
+        self._waiting: queue.SimpleQueue[Step | None] = queue.SimpleQueue()
+        self.busy = False
+        self.progressed = False  # the thread sets this after each piece of work, and whoever watches it clears it
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def put(self, work: Work) -> None:
-        self._waiting.put(work)
+    def put(self, step: Step) -> None:
+        self._waiting.put(step)
 
     def close(self) -> None:
         self._waiting.put(None)
         self._thread.join()
 
     def _run(self) -> None:
-        while (work := self._waiting.get()) is not None:
-            self.pulse.busy, ends = True, thread_time() + _TURN
-            while (lane := self._step(work)) is self and thread_time() < ends:
-                self.pulse.moved = True
-            if lane:
-                lane.put(work)
-            self.pulse.busy, self.pulse.moved = False, True
-            del work
+        while self._next_round():
+            pass
+
+    def _next_round(self) -> bool:
+        """False once the lane is closed."""
+        taken = [self._waiting.get()]
+        while len(taken) < self._round_size and not self._waiting.empty():
+            taken.append(self._waiting.get())
+        steps = [step for step in taken if step]
+        self.busy = True
+        self._serve(steps)
+        self.busy = False
+        self._loop.call_soon_threadsafe(_deliver, steps)
+        return len(steps) == len(taken)
+
+    def _serve(self, steps: list[Step]) -> None:
+        for step in steps:
+            try:
+                if function := step.function:
+                    step.result = function()
+            except Exception as error:
+                step.error = error
+            self.progressed = True
+
+
+def _deliver(steps: list[Step]) -> None:
+    for step in steps:
+        if step.future.done():  # the client hung up
+            continue
+        if step.error:
+            step.future.set_exception(step.error)
+        else:
+            step.future.set_result(step.result)

@@ -22,6 +22,8 @@ class Task(ABC, Generic[Source, Input, Result]):
 
     heavy = False
     """Whether one input takes so long to infer that it must not hold up other tasks."""
+    batch_size = 1
+    """The most inputs that are worth inferring at once."""
     kept_side = KEPT_SIDE
     """A large image may be decoded at a reduced scale, but its longer side keeps this many pixels."""
 
@@ -78,7 +80,7 @@ def attempt(step: Callable[[Source], Result], source: Source) -> Result | Failur
 
 def infer_each(task: Task[Any, Input, Result], inputs: Iterator[Input | Failure]) -> Iterator[Result | Failure]:
     """In order, holding one batch at a time."""
-    while batch := list(islice(inputs, task.model.engine.batch_size)):
+    while batch := list(islice(inputs, task.batch_size)):
         yield from task.infer_readable(batch)
 
 

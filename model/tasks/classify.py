@@ -59,7 +59,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
             raise CapsnetError(f"ink={query.ink} is for digit normalisation, but this image is only resized: omit it")
         self._iterations = self.architecture.iterations if query.iterations is None else query.iterations
         check_routing(self._iterations, self.architecture.softmax_over)
-        self.heavy = self.architecture.heavy
+        self.heavy, self.batch_size = self.architecture.heavy, model.engine.batch_size
 
     def prepare(self, source: Opened | Floats) -> Prepared:
         a = self.architecture
@@ -68,7 +68,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         return Prepared(source, (0, 0, a.size, a.size))
 
     def infer(self, inputs: Sequence[Prepared]) -> list[Classification]:
-        size = self.model.engine.batch_size
+        size = self.batch_size
         return [result for start in range(0, len(inputs), size) for result in self._batch(inputs[start : start + size])]
 
     def _batch(self, images: Sequence[Prepared]) -> list[Classification]:

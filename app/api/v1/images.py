@@ -1,7 +1,6 @@
 """The routes that take images, and the one that draws one."""
 
-from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
@@ -10,12 +9,12 @@ from fastapi.routing import APIRoute
 from PIL import Image
 from pydantic import ValidationError
 
-from capsnet.app.api.replies import NPZ, fields, json_reply, negotiated_reply
+from capsnet.app.api.replies import NPZ, fields, json_reply, negotiated_reply, reply_work
 from capsnet.app.api.uploads import Form, Options, check_count, check_json_size, may_hold_options, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.messages import Batch, Pose, upload_forms
 from capsnet.app.problems import PROBLEMS, invalid
-from capsnet.app.service.jobs import Job
+from capsnet.app.service.call import Call
 from capsnet.app.service.service import service_of
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import READERS
@@ -23,6 +22,8 @@ from capsnet.model.images.png import to_png
 from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
 from capsnet.model.tasks.base import Query, Task
 from capsnet.model.tasks.reconstruct import ClassPose
+
+Known = type[queries.Parameters]  # the parameters that a route takes
 
 
 class _BareRoute(APIRoute):
@@ -32,22 +33,60 @@ class _BareRoute(APIRoute):
         return self.endpoint
 
 
-@dataclass(frozen=True)
-class _Call:
-    """A request to one of these routes, whose body has not been read yet."""
+async def _one_image(known: Known, request: Request) -> Response:
+    asked = _ask_before_upload(request, known)
+    async with Call(request) as call:
+        form = await _unpack(call, request, known, most=1)
+        if len(form.files) > 1:
+            raise CapsnetError("this route takes one file: send several to /v1/batch")
+        _, task = asked or _ask(request, known, form.options)
+        result = _only(await call.run(task, [form.files[0].content]))
+        return await call.reply(lambda: negotiated_reply(fields(result), request))
 
-    request: Request
-    known: type[queries.Parameters]
 
-    def ask(self, options: Options = ()) -> tuple[Query, Task[Any, Any, Any]]:
-        name, query = queries.parse_query(self.request.scope["query_string"], self.known, options)
-        return query, query.task(service_of(self.request).model(self.request, name, query.kind))
+async def _many_images(known: Known, request: Request) -> Response:
+    asked, settings = _ask_before_upload(request, known), service_of(request).settings
+    async with Call(request) as call:
+        form = await _unpack(call, request, known, max(settings.max_batch_files, settings.max_routing_files))
+        query, task = asked or _ask(request, known, form.options)
+        files = form.files
+        check_count(len(files), settings.max_routing_files if query.couplings else settings.max_batch_files, "split it")
+        results = await call.run(task, [file.content for file in files], reply_work(query, len(files)))
+        items = ({"index": k, "filename": files[k].filename, **fields(result)} for k, result in enumerate(results))
+        return await call.reply(lambda: negotiated_reply({"results": list(items)}, request))
 
-    def form(self, body: bytes, most: int) -> Form:
-        return unpack(body, self.request.headers.get("content-type", ""), most, self.known.model_fields)
 
-    def reply(self, document: dict[str, Any]) -> Response:
-        return negotiated_reply(document, self.request.headers.get("accept", ""))
+async def _one_pose(known: Known, request: Request) -> Response:
+    async with Call(request) as call:
+        asked = await call.parse(_parse_pose)
+        _, task = _ask(request, known, (("model", asked.model),) if asked.model else ())
+        pixels = _only(await call.run(task, [ClassPose(asked.label, asked.pose)]))
+        return await call.reply(lambda: Response(to_png(Image.fromarray(pixels)), media_type="image/png"))
+
+
+def _ask(request: Request, known: Known, options: Options = ()) -> tuple[Query, Task[Any, Any, Any]]:
+    """`options` are the parameters that came in the body."""
+    name, query = queries.parse_query(request.scope["query_string"], known, options)
+    return query, query.task(service_of(request).model(request, name, query.kind))
+
+
+def _ask_before_upload(request: Request, known: Known) -> tuple[Query, Task[Any, Any, Any]] | None:
+    """A bare file brings no options, so a mistake in its query is refused without waiting for it."""
+    return None if may_hold_options(request.headers.get("content-type", "")) else _ask(request, known)
+
+
+async def _unpack(call: Call, request: Request, known: Known, most: int) -> Form:
+    content_type = request.headers.get("content-type", "")
+    parse = partial(unpack, content_type=content_type, most=most, option_names=known.model_fields)
+    return await call.parse(parse) if may_hold_options(content_type) else parse(call.take_body())
+
+
+def _parse_pose(body: bytes) -> Pose:
+    check_json_size(body)
+    try:
+        return Pose.model_validate_json(body)
+    except ValidationError as error:
+        raise invalid(error) from None
 
 
 def _only(results: list[Any]) -> Any:
@@ -55,44 +94,6 @@ def _only(results: list[Any]) -> Any:
     if isinstance(result, Failure):
         raise CapsnetError(result.detail, result.code)
     return result
-
-
-def _one_image(call: _Call, body: bytes) -> Job:
-    form = call.form(body, most=1)
-    if len(form.files) > 1:
-        raise CapsnetError("this route takes one file: send several to /v1/batch")
-    _, task = call.ask(form.options)
-    return Job(task, [form.files[0].content], lambda results: call.reply(fields(_only(results))))
-
-
-def _many_images(call: _Call, body: bytes) -> Job:
-    settings = service_of(call.request).settings
-    form = call.form(body, max(settings.max_batch_files, settings.max_routing_files))
-    query, task = call.ask(form.options)
-    check_count(
-        len(form.files), settings.max_routing_files if query.couplings else settings.max_batch_files, "split it"
-    )
-    filenames = [upload.filename for upload in form.files]
-
-    def encode(results: list[Any]) -> Response:
-        items = [{"index": k, "filename": filenames[k], **fields(result)} for k, result in enumerate(results)]
-        return call.reply({"results": items})
-
-    return Job(task, [upload.content for upload in form.files], encode, query.couplings)
-
-
-def _one_pose(call: _Call, body: bytes) -> Job:
-    check_json_size(body)
-    try:
-        asked = Pose.model_validate_json(body)
-    except ValidationError as error:
-        raise invalid(error) from None
-    _, task = call.ask((("model", asked.model),) if asked.model else ())
-
-    def encode(results: list[Any]) -> Response:
-        return Response(to_png(Image.fromarray(_only(results))), media_type="image/png")
-
-    return Job(task, [ClassPose(asked.label, asked.pose)], encode)
 
 
 def add_routes(app: FastAPI) -> None:
@@ -135,20 +136,14 @@ def _add_route(
     app: FastAPI,
     name: str,
     summary: str,
-    known: type[queries.Parameters],
-    parse: Callable[[_Call, bytes], Job],
+    known: Known,
+    answer: Callable[[Known, Request], Awaitable[Response]],
     body_schema: dict[str, Any],
     binary_reply: str = NPZ,
     **documentation: Any,
 ) -> None:
     async def endpoint(request: Request) -> Response:
-        call = _Call(request, known)
-        try:
-            call.ask()  # so that a mistake is refused before the upload
-        except CapsnetError:
-            if not may_hold_options(request.headers.get("content-type", "")):
-                raise
-        return await service_of(request).answer(request, partial(parse, call))
+        return await answer(known, request)
 
     app.router.add_api_route(
         f"/v1/{name}",

@@ -3,7 +3,6 @@
 import math
 import re
 import struct
-import zlib
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Annotated, Any, Literal
@@ -66,23 +65,6 @@ class InferenceRequest(BaseModel):
                 raise CapsnetError(f"no output is named {output.name[:80]!r}: the known ones are {', '.join(offered)}")
         wishes = {output.name: output.parameters and output.parameters.binary_data for output in self.outputs}
         return {name: all_binary if wish is None else bool(wish) for name, wish in wishes.items()}
-
-
-def inflate(body: bytes, encoding: str, limit: int) -> bytes:
-    if encoding in ("", "identity"):
-        return body
-    if encoding not in ("gzip", "deflate"):
-        raise CapsnetError(f"the content encoding {encoding!r} is not read: use gzip or deflate", "unsupported_format")
-    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
-    try:
-        inflated = stream.decompress(body, limit + 1)
-    except zlib.error as error:
-        raise CapsnetError(f"the body is not valid {encoding} ({error})", "no_image") from None
-    if len(inflated) > limit:
-        raise CapsnetError(f"the body inflates to more than {limit:,} bytes: send less at once", "too_large")
-    if not stream.eof:
-        raise CapsnetError(f"the {encoding} body is cut short", "no_image")
-    return inflated
 
 
 def parse_request(body: bytes, header_length: str | None) -> tuple[InferenceRequest, bytes]:

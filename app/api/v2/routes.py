@@ -1,6 +1,7 @@
 """The Open Inference Protocol's REST routes, which Triton's and KServe's clients speak."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -8,22 +9,40 @@ from typing import Any
 import numpy as np
 from fastapi import FastAPI, Request, Response
 
-from capsnet.app.api.replies import json_reply
+from capsnet.app.api.replies import json_reply, reply_work
 from capsnet.app.api.uploads import check_count
 from capsnet.app.api.v2 import messages
 from capsnet.app.api.v2.signatures import Signature, signature_of
-from capsnet.app.service.jobs import Job
+from capsnet.app.service.call import Call
 from capsnet.app.service.service import not_ready, service_of
 from capsnet.model.arrays import Floats
 from capsnet.model.errors import CapsnetError
 from capsnet.model.results import Failure
+from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.model import Model
 
 
-def _parse(request: Request, model: Model, body: bytes) -> Job:
-    settings, headers = service_of(request).settings, request.headers
-    body = messages.inflate(body, headers.get("content-encoding", "").lower(), settings.max_body_bytes)
-    asked, binary = messages.parse_request(body, headers.get(messages.HEADER_LENGTH))
+@dataclass(frozen=True)
+class _Inference:
+    """A parsed request."""
+
+    query: Query
+    sources: Sequence[object]
+    head: dict[str, str]  # how the reply begins
+    wanted: dict[str, bool]  # the outputs, and for each whether to send it in binary
+
+
+async def infer(request: Request) -> Response:
+    model = _model(request)
+    async with Call(request, request.headers.get("content-encoding", "").lower()) as call:
+        asked = await call.parse(partial(_parse, request, model))
+        results = await call.run(asked.query.task(model), asked.sources, reply_work(asked.query, len(asked.sources)))
+        return await call.reply(partial(_encode, asked.head, signature_of(model), asked.wanted, results))
+
+
+def _parse(request: Request, model: Model, body: bytes) -> _Inference:
+    settings = service_of(request).settings
+    asked, binary = messages.parse_request(body, request.headers.get(messages.HEADER_LENGTH))
     signature, [image] = signature_of(model), asked.inputs
     wanted = asked.wanted(signature.outputs)
     query = signature.query(wanted, asked.parameters or messages.Parameters())
@@ -38,7 +57,7 @@ def _parse(request: Request, model: Model, body: bytes) -> Job:
     else:
         raise CapsnetError(f"the model {model.name!r} takes image files, as BYTES, not FP32")
     head = {"model_name": model.name, "model_version": model.version} | ({} if asked.id is None else {"id": asked.id})
-    return Job(query.task(model), sources, partial(_encode, head, signature, wanted), query.couplings)
+    return _Inference(query, sources, head, wanted)
 
 
 def _encode(head: dict[str, str], signature: Signature, wanted: dict[str, bool], results: list[Any]) -> Response:
@@ -100,10 +119,6 @@ async def model_metadata(request: Request) -> Response:
             "outputs": [tensor(name, shape) for name, shape in signature_of(model).outputs.items()],
         }
     )
-
-
-async def infer(request: Request) -> Response:
-    return await service_of(request).answer(request, partial(_parse, request, _model(request)))
 
 
 def add_routes(app: FastAPI) -> None:

@@ -77,3 +77,15 @@ def test_plain_json_with_extra_keys(http):
 def test_the_inflated_size_is_capped(http):
     reply = http.post(INFER, content=gzip.compress(bytes(40 << 20), 1), headers={"Content-Encoding": "gzip"})
     assert (reply.status_code, list(reply.json())) == (413, ["error"])
+
+
+@pytest.mark.parametrize("size", [len(FILES[4]), 1 << 17, 1 << 20])
+def test_a_compressed_body_is_inflated_whole_however_it_arrives(http, size):
+    body = gzip.compress(FILES[4].ljust(size, b"\0"))
+    headers = {"Content-Encoding": "gzip", "Inference-Header-Content-Length": "0"}
+    expected = http.post(INFER, content=FILES[4], headers=headers | {"Content-Encoding": "identity"})
+    for content in (body, (body[start : start + 7] for start in range(0, len(body), 7))):
+        assert http.post(INFER, content=content, headers=headers).content == expected.raise_for_status().content
+    assert "cut short" in http.post(INFER, content=body[:-5], headers=headers).json()["error"]
+    assert "not valid gzip" in http.post(INFER, content=body[5:], headers=headers).json()["error"]
+    assert http.post(INFER, content=body, headers={"Content-Encoding": "br"}).status_code == 415

@@ -1,7 +1,6 @@
 """Batching and cancellation, with a gate before the real engines so that no test depends on timing."""
 
 import asyncio
-import math
 import threading
 from contextlib import asynccontextmanager
 
@@ -16,6 +15,7 @@ from capsnet.app.settings import Settings
 from capsnet.model.engines.onnx import OnnxEngine
 from capsnet.model.images import preprocess
 from capsnet.model.tasks.classify import Classify
+from capsnet.model.tasks.read.field import Read
 from tests.pictures import DIGIT_FILES, TINY, encoded, sheet, written
 from tests.processes import problem_of
 
@@ -157,7 +157,7 @@ async def test_a_small_image_overtakes_a_large_one(monkeypatch, large):
 
 
 async def test_a_photo_gets_in_beside_a_long_batch_and_need_not_wait_for_its_end(monkeypatch):
-    monkeypatch.setattr("capsnet.app.service.lane._TURN", 0)
+    monkeypatch.setattr("capsnet.app.service.job._TURN", 0)
     app, gate = create_app(Settings(checkpoints=["digits"], queue_pixels=25_000_000)), gate_decoding(monkeypatch)
     pages = [blank_png(2000, 2000)] * 8
     async with serving(app) as client:
@@ -174,6 +174,7 @@ async def test_a_photo_gets_in_beside_a_long_batch_and_need_not_wait_for_its_end
 
 
 async def test_a_heavy_model_delays_and_crowds_out_no_other(monkeypatch):
+    monkeypatch.setattr("capsnet.app.service.job._TURN", 600)
     monkeypatch.setattr(Classify, "heavy", property(lambda task: task.model.name == "digits", lambda *_: None))
     app = create_app(Settings(checkpoints=[str(TINY), "digits"], queue_requests=6))
     gate = gate_engine(app)
@@ -189,8 +190,9 @@ async def test_a_heavy_model_delays_and_crowds_out_no_other(monkeypatch):
     assert max(len(batch) for _, batch in gate.calls) == OnnxEngine.batch_size < len(DIGITS)
 
 
-@pytest.mark.parametrize("files", [1, 40], ids=["engine thread", "lane"])
-async def test_a_thread_shows_progress_step_by_step_and_none_while_it_hangs(files):
+@pytest.mark.parametrize("files", [1, 14], ids=["small", "large"])
+async def test_a_thread_shows_progress_step_by_step_and_none_while_it_hangs(files, monkeypatch):
+    monkeypatch.setattr("capsnet.app.service.job._TURN", 0)
     app = create_app(Settings(checkpoints=["digits"]))
     service, turns = app.state.service, threading.Semaphore(0)
     gate = gate_engine(app)
@@ -198,13 +200,31 @@ async def test_a_thread_shows_progress_step_by_step_and_none_while_it_hangs(file
     gate.open.set()
     async with serving(app) as client:
         batch = batch_of(client, [DIGITS[0]] * files)
-        for calls in range(1, math.ceil(files / OnnxEngine.batch_size) + 1):
+        for calls in range(1, files + 1):
             await until(lambda calls=calls: len(gate.calls) == calls)
-            assert service.has_progressed() or files == 1
+            assert service.has_progressed() or calls == 1
             assert not service.has_progressed()
             turns.release()
         assert (await batch).status_code == 200
         await until(service.has_progressed)
+
+
+async def test_slow_small_requests_show_progress_one_by_one_within_their_round(monkeypatch):
+    app = create_app(Settings(checkpoints=["numbers"]))
+    service, turns, infer = app.state.service, threading.Semaphore(0), Read.infer
+    gate = Gate(lambda *arguments: turns.acquire(timeout=60) and infer(*arguments))
+    monkeypatch.setattr(Read, "infer", lambda *arguments: gate(*arguments))
+    async with serving(app) as client:
+        reads = [asyncio.create_task(client.post("/v1/read", content=DIGITS[0]))]
+        await until(lambda: gate.calls)
+        reads += [asyncio.create_task(client.post("/v1/read", content=body)) for body in DIGITS[1:4]]
+        await until(lambda: depth(app) == 4)
+        gate.open.set()
+        for calls in range(1, 5):
+            await until(lambda calls=calls: len(gate.calls) == calls)
+            assert service.has_progressed() and not service.has_progressed()
+            turns.release()
+        assert [reply.status_code for reply in await asyncio.gather(*reads)] == [200] * 4
 
 
 async def test_a_hang_up_ends_a_long_batch_and_frees_its_room(monkeypatch):
@@ -215,5 +235,5 @@ async def test_a_hang_up_ends_a_long_batch_and_frees_its_room(monkeypatch):
         batch.cancel()
         await asyncio.wait([batch])
         gate.open.set()
-        await until(lambda: depth(app) == 0)
-        assert len(gate.calls) == 1 and (await client.post("/v1/classify", content=PHOTO)).status_code == 200
+        assert depth(app) == 0 and (await client.post("/v1/classify", content=PHOTO)).status_code == 200
+    assert len(gate.calls) == 2

@@ -1,0 +1,124 @@
+"""A task's work on one request's sources. Its steps run on the lanes."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from time import perf_counter
+from typing import Any
+
+from capsnet.app.service.metrics import Metrics
+from capsnet.app.settings import Settings
+from capsnet.model.errors import CapsnetError
+from capsnet.model.images.decode import Opened
+from capsnet.model.results import Failure
+from capsnet.model.system.allocator import limited_growth
+from capsnet.model.tasks.base import Task, attempt, infer_each
+
+# Work is counted in pixels to decode.
+_SMALL_WORK = 100_000  # this much takes a few milliseconds
+_WORK_PER_SOURCE = 5_000
+_WORK_PER_HEAVY_SOURCE = 1_000_000
+# Finding the ink in a busy picture costs far more than decoding it, up to the size at which it is searched.
+_WORK_PER_SEARCHED_PIXEL, _MOST_SEARCHED = 4, 400 * 400
+
+# Seconds after which a job lets the others go first. Most need less, and so finish in order.
+_TURN = 0.25
+
+
+class Job:
+    """Each source becomes an input of the task, and then a result. A source that fails becomes a `Failure`."""
+
+    def __init__(
+        self, task: Task[Any, Any, Any], sources: Iterable[object], work: int, settings: Settings, metrics: Metrics
+    ) -> None:
+        self.task, self._settings, self._metrics = task, settings, metrics
+        self.sources = deque(sources)
+        self.inputs: list[Any] = []
+        self.results: list[Any] = []
+        self.work = work + len(self.sources) * (_WORK_PER_HEAVY_SOURCE if task.heavy else _WORK_PER_SOURCE)
+        self.prepare_seconds = self.infer_seconds = 0.0
+        self._queued = perf_counter()
+
+    def measure(self) -> None:
+        """Add the work that the files' headers declare."""
+        self._metrics.queue.observe(perf_counter() - self._queued)
+        decoding = 0
+        for index, source in enumerate(list(self.sources)):
+            if isinstance(source, bytes):
+                opened = attempt(self._open, source)
+                decoding += 0 if isinstance(opened, Failure) else _decoding_work(opened)
+                # An open file holds memory, so one that must wait is opened again in its turn.
+                if isinstance(opened, Failure) or self.work + decoding <= _SMALL_WORK:
+                    self.sources[index] = opened
+        if decoding > (limit := self._settings.max_request_pixels):
+            raise CapsnetError(
+                f"decoding the request would take as long as {decoding:,} pixels of PNG, over the limit of {limit:,}: "
+                "send fewer or smaller images, or raise CAPSNET_MAX_REQUEST_PIXELS",
+                "too_large",
+            )
+        self.work += decoding
+
+    def prepare_if_small(self) -> "Job | None":
+        """Returns the job if all its inputs are ready for a batch."""
+        self.measure()
+        if self.work > _SMALL_WORK:
+            return None
+        while self.sources:
+            self._prepare_next()
+        return self
+
+    def take_turn(self) -> None:
+        """Prepare and infer one batch after another, for as long as a turn lasts."""
+        ends = perf_counter() + _TURN
+        while self.sources:
+            self.prepare_batch(ends)
+            self.infer_batch()
+            if perf_counter() >= ends:
+                return
+
+    def prepare_batch(self, ends: float | None = None) -> None:
+        """The batch is cut short if the turn ends first."""
+        ends = ends or perf_counter() + _TURN
+        while self.sources and len(self.inputs) < self.task.batch_size:
+            self._prepare_next()
+            if perf_counter() >= ends:
+                return
+
+    def infer_batch(self) -> None:
+        began, inputs, self.inputs = perf_counter(), self.inputs, []
+        self.results += infer(self.task, inputs, self._metrics)
+        self.infer_seconds += perf_counter() - began
+
+    def _prepare_next(self) -> None:
+        began, source = perf_counter(), self.sources.popleft()
+        self.inputs.append(source if isinstance(source, Failure) else attempt(self._prepare, source))
+        self.prepare_seconds += perf_counter() - began
+
+    def _prepare(self, source: object) -> Any:
+        source = self._open(source) if isinstance(source, bytes) else source
+        if isinstance(source, Opened) and not source.cost.is_certain:
+            with limited_growth(self._settings.max_decode_bytes):
+                return self.task.prepare(source)
+        return self.task.prepare(source)
+
+    def _open(self, file: bytes) -> Opened:
+        opened, limit = self.task.open(file, self._settings.max_image_pixels), self._settings.max_decode_bytes
+        if opened.cost.memory > limit:
+            raise CapsnetError(
+                f"decoding this {opened.image.format} of {opened.size[0]}x{opened.size[1]} pixels would take "
+                f"{opened.cost.memory:,} bytes, over the limit of {limit:,}: scale it down, send a plain JPEG, "
+                "or raise CAPSNET_MAX_DECODE_BYTES",
+                "too_large",
+            )
+        return opened
+
+
+def infer(task: Task[Any, Any, Any], inputs: list[Any], metrics: Metrics) -> Iterator[Any]:
+    if count := sum(not isinstance(item, Failure) for item in inputs):
+        metrics.batch_images.observe(count)
+    return infer_each(task, iter(inputs))
+
+
+def _decoding_work(opened: Opened) -> int:
+    work = opened.cost.work + _WORK_PER_SEARCHED_PIXEL * min(math.prod(opened.size), _MOST_SEARCHED)
+    return work if opened.cost.is_certain else max(work, _SMALL_WORK)
