@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.load import processor
 from capsnet.model.options import Preset
-from capsnet.model.training.classifier.course import ClassifierCourse
-from capsnet.model.training.classifier.stem import Setting
+from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import claim_hardware
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress
@@ -19,13 +19,13 @@ _EPOCHS = 3  # the first also tunes or compiles kernels
 def report(data: str, preset: Preset, batch_size: int, compile: bool) -> None:
     recipe = Recipe(data, preset=preset, preprocess="resize", augment="digit", epochs=_EPOCHS, batch_size=batch_size)
     with tempfile.TemporaryDirectory() as folder, claim_hardware("auto", "auto", compile) as hardware:
-        course = ClassifierCourse(Setting(recipe, None, hardware, Path(folder)))
-        progress = Progress(recipe, course.digest)
-        fit(course, hardware, progress, Path(folder))
+        trainer = ClassifierTrainer.load(RunInputs(recipe, None, hardware, Path(folder)))
+        progress = Progress(recipe, trainer.digest)
+        fit(trainer, hardware, progress, Path(folder))
         first, *_, last = progress.history
         print(
             f"{preset}, batches of {batch_size}{', compiled' * compile}, on {hardware}:",
-            f"{(last.seconds - first.seconds) / (_EPOCHS - 1):.2f} s an epoch of {course.steps} steps,",
+            f"{(last.seconds - first.seconds) / (_EPOCHS - 1):.2f} s an epoch of {trainer.steps} steps,",
             f"after a first of {first.seconds:.1f} s; validation error {last.validation_error:.2%}",
             flush=True,
         )

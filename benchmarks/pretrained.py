@@ -25,10 +25,11 @@ from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.nn.pretrained import References
 from capsnet.model.training.classifier import measuring
-from capsnet.model.training.classifier.course import ClassifierCourse
 from capsnet.model.training.classifier.familiarity import spread
-from capsnet.model.training.classifier.stem import Setting, Stem
+from capsnet.model.training.classifier.stem import Stem
+from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import claim_hardware
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe
 
 SERVED = 100  # foreign photos that go through the served model
@@ -121,7 +122,7 @@ def print_erasure(predictor: Predictor, data: str) -> None:
 if __name__ == "__main__":
     data, run, *foreign = sys.argv[1:]
     with claim_hardware("cpu", "auto", compile=False) as hardware:
-        stem = ClassifierCourse(Setting(Recipe(data, init=run), Checkpoint.open(run), hardware, Path(run))).stem
+        stem = ClassifierTrainer.load(RunInputs(Recipe(data, init=run), Checkpoint.open(run), hardware, Path(run))).stem
         capsules = 1 - measuring.scores(stem, stem.data.test).outcome().error
         print(f"test accuracy: capsules {capsules:.1%}, linear head {linear_head_accuracy(stem):.1%}")
         print_own_statuses(stem, Checkpoint.open(run))

@@ -23,7 +23,7 @@ def calibrate(
 
     It uses the validation split of DATA, or else its test split, or else all of it.
     """
-    from capsnet.app.commands.output.calibration import print_tightened
+    from capsnet.app.commands.output.tightened import print_tightened
     from capsnet.model.checkpoint.folder import CARD
     from capsnet.model.data.summary import SPLITS_FILE
     from capsnet.model.evaluation.answers import held_out

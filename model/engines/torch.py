@@ -16,18 +16,18 @@ class TorchEngine:
     def __init__(self, checkpoint: Checkpoint, device: Device) -> None:
         self._device = choose_device(device)
         self._checkpoint = checkpoint
-        self._network: torch.nn.Module | None = None
+        self.network: torch.nn.Module | None = None  # loaded when first needed, unless training sets its own
         self.batch_size = 128 if self._device.type == "cuda" else 16
 
     def run(self, graph: Graph, batch: Floats) -> dict[str, Floats]:
-        if self._network is None:
+        if self.network is None:
             with keeping_random_state():  # a new network draws weights, before it gets the checkpoint's
-                self._network = load_network(self._checkpoint).to(self._device)
+                self.network = load_network(self._checkpoint).to(self._device)
         with torch.inference_mode(), without_tf32(self._device):
-            outputs = NetworkGraph(self._network, graph)(torch.tensor(batch, device=self._device))
+            outputs = NetworkGraph(self.network, graph)(torch.tensor(batch, device=self._device))
             return {name: value.contiguous().cpu().numpy() for name, value in outputs.items()}
 
     def rest(self) -> None:
-        self._network = None
+        self.network = None
         torch.cuda.empty_cache()
         release_freed_memory()

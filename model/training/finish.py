@@ -16,10 +16,10 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.export.graphs import export
 from capsnet.model.export.parity import check_parity
 from capsnet.model.nn.process_state import without_tf32
-from capsnet.model.training.course import Assessment, Course
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.report import report_files
 from capsnet.model.training.state import Progress
+from capsnet.model.training.trainer import Assessment, Trainer
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +33,14 @@ def check_exporter() -> None:
         raise CapsnetError(f"torch's ONNX exporter does not load ({error}): install the `train` extra again") from None
 
 
-def finish(course: Course, hardware: Hardware, progress: Progress, start: Checkpoint | None, out: Path) -> None:
-    publish(assess(course, hardware, progress, start, out), progress, out)
+def finish(trainer: Trainer, hardware: Hardware, progress: Progress, start: Checkpoint | None, out: Path) -> None:
+    publish(assess(trainer, hardware, progress, start, out), progress, out)
 
 
-def assess(course: Course, hardware: Hardware, progress: Progress, start: Checkpoint | None, out: Path) -> Assessment:
+def assess(trainer: Trainer, hardware: Hardware, progress: Progress, start: Checkpoint | None, out: Path) -> Assessment:
     """The last of the work on the run's device. The result's network is on the CPU, ready for export."""
     training = Provenance(
-        **vars(course.material),
+        **vars(trainer.material),
         command=progress.recipe.command(str(out)),
         data=" ".join(progress.recipe.sources),
         initial_weights=start.sha256 if start else None,
@@ -49,8 +49,8 @@ def assess(course: Course, hardware: Hardware, progress: Progress, start: Checkp
         minutes=round(progress.seconds / 60, 1),
     )
     with without_tf32(hardware.device):
-        assessment = course.assess(training)
-    network = (course.network if assessment.network is None else assessment.network).cpu().eval()
+        assessment = trainer.assess(training)
+    network = (trainer.network if assessment.network is None else assessment.network).cpu().eval()
     for parameter in network.parameters():
         parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
     return replace(assessment, network=network)

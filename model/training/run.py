@@ -10,16 +10,16 @@ from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.system.atomic import check_writable, settle
-from capsnet.model.training.classifier.course import ClassifierCourse
-from capsnet.model.training.classifier.stem import Setting
-from capsnet.model.training.course import Course
+from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.destination import plan_run, record_claim
 from capsnet.model.training.finish import check_exporter, finish
 from capsnet.model.training.hardware import Hardware
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import OnEpoch, fit
-from capsnet.model.training.reader.course import ReaderCourse
+from capsnet.model.training.reader.trainer import ReaderTrainer
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress
+from capsnet.model.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -51,19 +51,19 @@ def train(
 
     start = Checkpoint.open(recipe.init) if recipe.init else None
     torch.manual_seed(recipe.seed)
-    course = _course(recipe, start, hardware, out, given)
-    progress = plan.saved or Progress(recipe, course.digest, replaces=plan.replaces)
-    if progress.data_digest != course.digest:
+    trainer = _trainer(recipe, start, hardware, out, given)
+    progress = plan.saved or Progress(recipe, trainer.digest, replaces=plan.replaces)
+    if progress.data_digest != trainer.digest:
         raise CapsnetError(f"the images in {recipe.data} changed since {out} began: restore them, or use --overwrite")
-    fit(course, hardware, progress, out, on_epoch)
+    fit(trainer, hardware, progress, out, on_epoch)
     if leader:
-        finish(course, hardware, progress, start, out)
+        finish(trainer, hardware, progress, start, out)
 
 
-def _course(recipe: Recipe, start: Checkpoint | None, hardware: Hardware, out: Path, given: Given | None) -> Course:
+def _trainer(recipe: Recipe, start: Checkpoint | None, hardware: Hardware, out: Path, given: Given | None) -> Trainer:
     if recipe.preset == "reader" or (start and isinstance(start.card, ReaderCard)):
         if given:
             raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")
-        return ReaderCourse(recipe, start, hardware)
+        return ReaderTrainer(recipe, start, hardware)
     samples, labels = given or (None, ())
-    return ClassifierCourse(Setting(recipe, start, hardware, out, labels), samples)
+    return ClassifierTrainer.load(RunInputs(recipe, start, hardware, out, labels), samples)

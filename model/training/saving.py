@@ -17,7 +17,7 @@ from capsnet.model.data.dataset import targets_of
 from capsnet.model.data.in_memory import Arrays, array_labels, array_samples
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.errors import CapsnetError, check_choice
-from capsnet.model.evaluation.calibration import calibrate
+from capsnet.model.evaluation.fitting import calibrate
 from capsnet.model.evaluation.scores import Scores
 from capsnet.model.export.parity import TOLERANCE
 from capsnet.model.images.preprocess import to_input

@@ -11,9 +11,9 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.options import Augmentation
 from capsnet.model.training import finish, loop, run
 from capsnet.model.training.classifier.augmentation import augment
-from capsnet.model.training.classifier.course import ClassifierCourse
-from capsnet.model.training.classifier.stem import Setting
+from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import claim_hardware
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress, read_progress
 from tests.pictures import FIXTURES, SEVEN, TINY
@@ -56,12 +56,12 @@ def test_augmentation_stays_on_the_gpu(kind):
 def test_a_training_step_never_waits_for_the_gpu(tmp_path, softmax_over):
     recipe = Recipe(DIGITS, size=16, softmax_over=softmax_over, augment="digit", batch_size=4)
     with pretend_cuda() as kernels, claim_hardware("cuda", "auto", compile=False) as hardware:
-        course = ClassifierCourse(Setting(recipe, None, hardware, tmp_path))
+        trainer = ClassifierTrainer.load(RunInputs(recipe, None, hardware, tmp_path))
         kernels.waits.clear()
         with hardware.autocast():
-            loss = course.objective(*course.batch(0))
+            loss = trainer.objective(*trainer.batch(0))
         loss.backward()
-        course.optimizer.step()
+        trainer.optimizer.step()
         assert hardware.bfloat16 and on_gpu(loss) and not kernels.waits
 
 
@@ -69,15 +69,15 @@ def test_a_run_on_a_gpu_resumes_there_and_serves_on_a_cpu(tmp_path, monkeypatch)
     recipe = Recipe(DIGITS, init=str(TINY), epochs=3, batch_size=10, dropout=0.3)
     start, close_epoch = Checkpoint.open(TINY), loop._close_epoch
 
-    def fail_in_the_second_epoch(course, progress):
-        close_epoch(course, progress)
+    def fail_in_the_second_epoch(trainer, progress):
+        close_epoch(trainer, progress)
         assert len(progress.history) < 2, "stopped"
 
     with pretend_cuda(), claim_hardware("auto", "float32", compile=False) as hardware:
         with monkeypatch.context() as patch, pytest.raises(AssertionError, match="stopped"):
             patch.setattr(loop, "_close_epoch", fail_in_the_second_epoch)
             run.train(recipe, tmp_path, hardware)
-        resumed, unbroken = (ClassifierCourse(Setting(recipe, start, hardware, tmp_path)) for _ in range(2))
+        resumed, unbroken = (ClassifierTrainer.load(RunInputs(recipe, start, hardware, tmp_path)) for _ in range(2))
         loop.fit(resumed, hardware, progress := read_progress(tmp_path), tmp_path)
         loop.fit(unbroken, hardware, Progress(recipe, unbroken.digest), tmp_path / "unbroken")
         assert on_gpu(resumed.network.classes.W)

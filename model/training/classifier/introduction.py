@@ -6,17 +6,17 @@ from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.summary import announce
 from capsnet.model.data.text import listed
 from capsnet.model.training.classifier.defaults import check_for_data
-from capsnet.model.training.classifier.stem import Setting
+from capsnet.model.training.inputs import RunInputs
 
 log = logging.getLogger(__name__)
 
 
-def introduce(data: Catalogue, setting: Setting) -> None:
+def introduce(data: Catalogue, inputs: RunInputs) -> None:
     announce(data)
-    check_for_data(setting.recipe, data, setting.start_card)
-    if not setting.start:
+    check_for_data(inputs.recipe, data, inputs.start_card)
+    if not inputs.start:
         return
-    known, name = setting.start.card.labels, setting.start.name
+    known, name = inputs.start.card.labels, inputs.start.name
     if added := [label for label in data.labels if label not in known]:
         log.info("classes that are new to %r: %s", name, listed(added))
     if dropped := [label for label in known if label not in data.labels]:

@@ -15,9 +15,10 @@ from capsnet.model.images.preprocess import to_input
 from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.training.classifier import defaults
 from capsnet.model.training.classifier.introduction import introduce
-from capsnet.model.training.classifier.stem import Completed, Setting
+from capsnet.model.training.classifier.stem import Completed
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.mixture import generate
+from capsnet.model.training.inputs import RunInputs
 
 log = logging.getLogger(__name__)
 
@@ -31,22 +32,24 @@ _LIBRARY_BYTES = 600e6
 class LearnedStem:
     origin = ""
 
-    def __init__(self, samples: list[Sample], setting: Setting) -> None:
-        recipe, start, hardware = setting.recipe, setting.start_card, setting.hardware
-        self._setting, self.device = setting, hardware.device
-        self.method = defaults.choose_preprocess(recipe, start)
+    def __init__(self, inputs: RunInputs) -> None:
+        self._inputs, self.device = inputs, inputs.hardware.device
+        self.method = defaults.choose_preprocess(inputs.recipe, inputs.start_card)
+
+    def load(self, samples: list[Sample]) -> None:
+        inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
         if (recipe.generate and self.method != "digit") or (recipe.fonts and not recipe.generate):
             raise CapsnetError("--fonts needs --generate, and --generate needs --preprocess digit")
         fonts = Fonts(recipe.fonts)
-        data = load(samples, self.method, *defaults.choose_input(recipe, samples, start), setting.first_labels)
-        introduce(data, setting)
+        data = load(samples, self.method, *defaults.choose_input(recipe, samples, start), inputs.first_labels)
+        introduce(data, inputs)
         if not (recipe.preset or start) and defaults.are_photos(data):
             log.warning("these look like photos: --preset pretrained will do much better on them")
         self.augmentation = recipe.augment or defaults.choose_augmentation(recipe, data, self.method)
         self.variety = f"augmentation {self.augmentation!r}"
         self.network = CapsuleNetwork(defaults.choose_architecture(recipe, data, start))
         self.data, self.fonts = self._with_generated(data, fonts), fonts.names
-        self._images = hardware.tensor(self.data.images)
+        self._images = inputs.hardware.tensor(self.data.images)
         self._state_cost()
 
     def take(self, indices: Tensor) -> Tensor:
@@ -56,15 +59,15 @@ class LearnedStem:
         self.network.stem.requires_grad_(False).eval()
 
     def earlier_network(self) -> CapsuleNetwork:
-        assert self._setting.start
-        return CapsuleNetwork.from_checkpoint(self._setting.start)
+        assert self._inputs.start
+        return CapsuleNetwork.from_checkpoint(self._inputs.start)
 
     def complete(self) -> Completed:
         return Completed(self.network, to_input(self.data.images[self.data.validation[:16]]))
 
     def _with_generated(self, data: Dataset, fonts: Fonts) -> Dataset:
-        recipe = self._setting.recipe
-        if self.method != "digit" or self._setting.kept_labels != _DIGITS:
+        recipe = self._inputs.recipe
+        if self.method != "digit" or self._inputs.kept_labels != _DIGITS:
             return (
                 data.with_generated(*generate(recipe.generate, data, fonts, recipe.seed)) if recipe.generate else data
             )

@@ -7,9 +7,10 @@ import torch
 
 from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.calibration import Calibration
-from capsnet.model.evaluation.calibration import calibrate
+from capsnet.model.evaluation.fitting import calibrate
 from capsnet.model.evaluation.scores import ENOUGH_IMAGES, Scores, error_range
-from capsnet.model.training.classifier.stem import Setting, Stem, Trainable
+from capsnet.model.training.classifier.stem import Stem, Trainable
+from capsnet.model.training.inputs import RunInputs
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +26,12 @@ def lengths(stem: Stem, network: Trainable, indices: Integers) -> Floats:
     return torch.cat([network(stem.take(batch)).lengths for batch in batches]).cpu().numpy()
 
 
-def calibration(validation: Scores, familiar: float | None, setting: Setting) -> Calibration:
+def calibration(validation: Scores, familiar: float | None, inputs: RunInputs) -> Calibration:
     """A few corrections must not replace a calibration that was fitted to many images."""
-    count, start = len(validation.targets), setting.start_card
+    count, start = len(validation.targets), inputs.start_card
     if count >= ENOUGH_IMAGES:
         return calibrate(validation, familiar)
-    kept = start.calibration if start and setting.recipe.keep_classes else None
+    kept = start.calibration if start and inputs.recipe.keep_classes else None
     log.warning(
         "%d validation images are too few to trust: the true error may be anywhere from %.0f%% to %.0f%%, and %s. "
         "`capsnet evaluate` and `capsnet calibrate` can use more labelled images",

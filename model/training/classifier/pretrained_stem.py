@@ -20,8 +20,9 @@ from capsnet.model.training.classifier import defaults, familiarity
 from capsnet.model.training.classifier.extraction import Extraction, mirrored_key
 from capsnet.model.training.classifier.hub import DEFAULT_BACKBONE, load_backbone
 from capsnet.model.training.classifier.introduction import introduce
-from capsnet.model.training.classifier.stem import Completed, Setting
+from capsnet.model.training.classifier.stem import Completed
 from capsnet.model.training.classifier.transfer import copy_weights
+from capsnet.model.training.inputs import RunInputs
 
 DEFAULT_SIZE = 224
 _TYPES = 4
@@ -33,24 +34,27 @@ class PretrainedStem:
     device = torch.device("cpu")
     fonts: tuple[str, ...] = ()
 
-    def __init__(self, samples: list[Sample], setting: Setting) -> None:
-        recipe, start = setting.recipe, setting.start_card
-        self._setting = setting
-        self.method = defaults.choose_preprocess(recipe, start)
-        earlier = load_classifier(setting.start) if setting.start else None
+    def __init__(self, inputs: RunInputs) -> None:
+        self._inputs = inputs
+        self.method = defaults.choose_preprocess(inputs.recipe, inputs.start_card)
+
+    def load(self, samples: list[Sample]) -> None:
+        """Fetch the backbone, and write the images' features to the run's folder."""
+        inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
+        earlier = load_classifier(inputs.start) if inputs.start else None
         assert earlier is None or isinstance(earlier, PretrainedNetwork)
         self._backbone = earlier.stem if earlier else load_backbone(recipe.backbone or DEFAULT_BACKBONE)
         self._size = earlier.architecture.size if earlier else recipe.size or DEFAULT_SIZE
         self.origin = self._backbone.description.revision
         rows, features = self._feature_shape()
-        self.data = catalogue(prepare_all(samples, self.method, self._size, 3), setting.first_labels)
-        introduce(self.data, setting)
+        self.data = catalogue(prepare_all(samples, self.method, self._size, 3), inputs.first_labels)
+        introduce(self.data, inputs)
 
         self._keys = list(self.data.digests)
         self._mirrored = set(self.data.train.tolist()) if defaults.choose_mirroring(recipe, self.data) else set()
         self.variety = "with mirrored copies" if self._mirrored else "no augmentation"
-        extraction = Extraction(self._backbone, self.method, self._size, setting.hardware)
-        self._file = extraction.open_file(setting.out / "state", (rows, features))
+        extraction = Extraction(self._backbone, self.method, self._size, inputs.hardware)
+        self._file = extraction.open_file(inputs.out / "state", (rows, features))
         extraction.fill(self._file, self.data, self._mirrored)
         if earlier and recipe.keep_classes:
             self._rehearse(earlier.references, rows - 1)
@@ -78,13 +82,13 @@ class PretrainedStem:
             mirrored_key(self._keys[row]) if flip and row in self._mirrored else self._keys[row]
             for row, flip in zip(indices.tolist(), flips, strict=True)
         ]
-        return self._setting.hardware.tensor(self._file.read(keys)).float()
+        return self._inputs.hardware.tensor(self._file.read(keys)).float()
 
     def hold_still(self) -> None:
         """A backbone never trains."""
 
     def earlier_network(self) -> CapsuleHead:
-        start, card = self._setting.start, self._setting.start_card
+        start, card = self._inputs.start, self._inputs.start_card
         assert start and card and isinstance(card.architecture, PretrainedArchitecture)
         head = CapsuleHead(card.architecture)
         copy_weights(start, head, card.labels)

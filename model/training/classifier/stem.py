@@ -1,46 +1,19 @@
-"""What a classifier's course needs to know about its kind of stem."""
+"""What a classifier's trainer needs to know about its kind of stem."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
 from capsnet.model.arrays import Floats
-from capsnet.model.checkpoint.classifier import ClassifierCard
-from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.dataset import Catalogue
+from capsnet.model.data.samples import Sample
 from capsnet.model.nn.network import CapsuleNetwork
 from capsnet.model.nn.pretrained import CapsuleHead
 from capsnet.model.options import Augmentation, Method
-from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.recipe import Recipe
 
 Trainable = CapsuleNetwork | CapsuleHead
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What a run starts from."""
-
-    recipe: Recipe
-    start: Checkpoint | None  # the one that `--init` names
-    hardware: Hardware
-    out: Path
-    labels: tuple[str, ...] = ()  # the classes in their order, if the data numbers them
-
-    @property
-    def start_card(self) -> ClassifierCard | None:
-        return self.start.card_of(ClassifierCard) if self.start else None
-
-    @property
-    def kept_labels(self) -> tuple[str, ...]:
-        return self.start.card.labels if self.start and self.recipe.keep_classes else ()
-
-    @property
-    def first_labels(self) -> tuple[str, ...]:
-        return self.kept_labels + self.labels
 
 
 @dataclass(frozen=True)
@@ -68,6 +41,9 @@ class Stem(Protocol):
     @property
     def network(self) -> Trainable:
         """The layers that train, with random weights."""
+
+    def load(self, samples: list[Sample]) -> None:
+        """Read the images and build `network`. This comes before all else, and may download and write files."""
 
     def take(self, indices: Tensor) -> Tensor:
         """The inputs of `network` for these images, on the run's device."""

@@ -14,15 +14,15 @@ _POLYNOMIAL, _ROUNDS = (3.4445, -4.7750, 2.0315), 4
 
 
 class ReaderOptimizer(torch.optim.AdamW):
-    """Steps each inner filter along its orthogonalised momentum. Each group's `pace` multiplies the learning rate."""
+    """Steps each inner filter along its orthogonalised momentum."""
 
     def __init__(self, network: ReaderNetwork) -> None:
         filters = [p for part in (network.stem[1:], network.context) for p in part.parameters() if p.ndim > 1]
         special = {id(p) for p in (*filters, network.classes.W)}
         groups: list[dict[str, Any]] = [
-            {"params": [p for p in network.parameters() if id(p) not in special], "pace": 1},
-            {"params": [network.classes.W], "pace": 4},
-            {"params": filters, "pace": 1},
+            {"params": [p for p in network.parameters() if id(p) not in special], "lr_scale": 1},
+            {"params": [network.classes.W], "lr_scale": 4},
+            {"params": filters, "lr_scale": 1},
         ]
         super().__init__(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from capsnet.model import CapsnetError
-from capsnet.model.evaluation.calibration import calibrate
 from capsnet.model.evaluation.classifier import spread_and_lift
 from capsnet.model.evaluation.confidence import calibration_error, least_score
+from capsnet.model.evaluation.fitting import calibrate
 from capsnet.model.evaluation.scores import Scores, error_range
 
 

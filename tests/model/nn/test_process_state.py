@@ -141,4 +141,4 @@ def test_a_resting_torch_engine_holds_no_network():
     predictor = Predictor(TINY, engine="torch", device="cpu")
     label = predictor.classify(SEVEN).label
     predictor._model.engine.rest()
-    assert predictor._model.engine._network is None and predictor.classify(SEVEN).label == label
+    assert predictor._model.engine.network is None and predictor.classify(SEVEN).label == label

@@ -77,7 +77,7 @@ def test_other_arrays_are_another_run(several):
 
 
 def test_tensors_and_bytes_are_the_same_images(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "finish", lambda course, *_: runs.append(course.data))
+    monkeypatch.setattr(run, "finish", lambda trainer, *_: runs.append(trainer.data))
     runs, images, targets = [], np.random.default_rng(0).integers(256, size=(8, 16, 16, 3), dtype=np.uint8), [0, 1] * 4
     for k, form in enumerate((images, torch.tensor(images).permute(0, 3, 1, 2) / 255)):
         train((form, torch.tensor(targets)), tmp_path / str(k), validation=(form[:2], targets[:2]), epochs=1, **QUICK)

@@ -35,7 +35,7 @@ def unbroken(tmp_path_factory):
 @pytest.fixture
 def trained(monkeypatch):
     """Collects the networks of runs in this process, in place of the slow export."""
-    monkeypatch.setattr(run, "finish", lambda course, *_: networks.append(course.network))
+    monkeypatch.setattr(run, "finish", lambda trainer, *_: networks.append(trainer.network))
     networks = []
     return networks
 
@@ -119,7 +119,7 @@ def test_fine_tuning_keeps_what_fits_other_classes(tmp_path, trained):
 
 
 def test_generated_images_join_the_training_but_not_the_validation(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "finish", lambda course, *_: seen.append(course.data))
+    monkeypatch.setattr(run, "finish", lambda trainer, *_: seen.append(trainer.data))
     seen = []
     run.train(Recipe(str(DIGITS), init=str(TINY), preprocess="digit", generate=300, epochs=1), tmp_path, CPU)
     [data] = seen

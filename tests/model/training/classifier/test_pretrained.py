@@ -13,11 +13,11 @@ from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.nn.backbone import FrozenBackbone
 from capsnet.model.training import run
-from capsnet.model.training.classifier.course import ClassifierCourse
 from capsnet.model.training.classifier.features import FeatureFile
 from capsnet.model.training.classifier.hub import load_backbone
-from capsnet.model.training.classifier.stem import Setting
+from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import Hardware, claim_hardware
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress, state_file
@@ -72,9 +72,9 @@ def model(recipe, tmp_path_factory):
 
 
 @pytest.fixture
-def courses(monkeypatch):
-    """Collects the courses of runs, in place of the slow export."""
-    monkeypatch.setattr(run, "finish", lambda course, *_: found.append(course))
+def trainers(monkeypatch):
+    """Collects the trainers of runs, in place of the slow export."""
+    monkeypatch.setattr(run, "finish", lambda trainer, *_: found.append(trainer))
     found = []
     return found
 
@@ -107,7 +107,7 @@ def test_the_engines_agree_and_the_contributions_are_exact(recipe, model):
     np.testing.assert_allclose(explanation.contributions.sum(axis=(1, 2)), explanation.probabilities, atol=1e-5)
 
 
-def test_a_stopped_run_resumes_exactly_and_computes_no_features_again(recipe, tmp_path, courses, monkeypatch):
+def test_a_stopped_run_resumes_exactly_and_computes_no_features_again(recipe, tmp_path, trainers, monkeypatch):
     recipe = replace(recipe, epochs=3)
     run.train(recipe, tmp_path / "whole", CPU)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -115,12 +115,12 @@ def test_a_stopped_run_resumes_exactly_and_computes_no_features_again(recipe, tm
         run.train(recipe, tmp_path / "broken", CPU)
     monkeypatch.setattr(FeatureFile, "add", lambda *_: pytest.fail("the features were computed again"))
     run.train(recipe, tmp_path / "broken", CPU, resume=True)
-    torch.testing.assert_close(*(course.network.state_dict() for course in courses), rtol=0, atol=0)
+    torch.testing.assert_close(*(trainer.network.state_dict() for trainer in trainers), rtol=0, atol=0)
 
 
-def test_only_training_images_are_mirrored_and_only_in_training(recipe, tmp_path, courses):
+def test_only_training_images_are_mirrored_and_only_in_training(recipe, tmp_path, trainers):
     run.train(replace(recipe, epochs=1), tmp_path, CPU)
-    stem = courses[0].stem
+    stem = trainers[0].stem
 
     def versions(row):
         return len(stem.take(torch.tensor([row] * 40)).unique(dim=0))
@@ -153,10 +153,10 @@ def test_a_class_is_added_with_neither_the_backbone_nor_the_old_images(recipe, m
 
 
 @pytest.mark.parametrize("options", [{"softmax_over": "inputs"}, {"size": 32}], ids=["attention", "resnet"])
-def test_another_axis_and_a_convolutional_backbone_learn(recipe, tmp_path, courses, options):
+def test_another_axis_and_a_convolutional_backbone_learn(recipe, tmp_path, trainers, options):
     backbone = write_backbone(tmp_path / "tiny", "resnet") if "size" in options else recipe.backbone
     run.train(replace(recipe, backbone=backbone, **options), tmp_path / "out", CPU)
-    assert courses[0].validation_error() == 0
+    assert trainers[0].validation_error() == 0
 
 
 @pytest.mark.parametrize(
@@ -209,9 +209,9 @@ def test_the_documented_backbones_load_and_can_be_built_again(data, name, shape)
 
 def test_the_branches_of_a_gpu_run_on_a_simulated_one(recipe, tmp_path):
     with pretend_cuda(), claim_hardware("cuda", "auto", compile=False) as hardware:
-        course = ClassifierCourse(Setting(short := replace(recipe, epochs=1), None, hardware, tmp_path))
-        fit(course, hardware, Progress(short, course.digest), tmp_path)
-        assert on_gpu(course.network.classes.W) and 0 < course.stem.complete().familiar < 1
+        trainer = ClassifierTrainer.load(RunInputs(short := replace(recipe, epochs=1), None, hardware, tmp_path))
+        fit(trainer, hardware, Progress(short, trainer.digest), tmp_path)
+        assert on_gpu(trainer.network.classes.W) and 0 < trainer.stem.complete().familiar < 1
 
 
 @pytest.mark.cuda

@@ -27,7 +27,7 @@ def test_training_teaches_texts_lengths_and_boxes():
     objective, optimizer, batch = ReaderObjective(network), ReaderOptimizer(network), collate(fields)
     for step in range(60):
         for group in optimizer.param_groups:
-            group["lr"] = group["pace"] * 0.005 * (1 - step / 60)
+            group["lr"] = group["lr_scale"] * 0.005 * (1 - step / 60)
         optimizer.zero_grad()
         objective(*batch).backward()
         optimizer.step()

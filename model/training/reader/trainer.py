@@ -14,7 +14,6 @@ from capsnet.model.checkpoint.reader_architecture import CHARACTERS
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.summary import SPLITS_FILE
 from capsnet.model.nn.reader import ReaderNetwork
-from capsnet.model.training.course import Assessment
 from capsnet.model.training.generated.fields.field import Field, generate_field
 from capsnet.model.training.generated.fields.sources import Sources
 from capsnet.model.training.generated.fonts import Fonts
@@ -26,6 +25,7 @@ from capsnet.model.training.reader.fields import load_fields, load_sources
 from capsnet.model.training.reader.objective import ReaderObjective
 from capsnet.model.training.reader.optimizer import ReaderOptimizer
 from capsnet.model.training.recipe import Recipe
+from capsnet.model.training.trainer import Assessment
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ _MOST_GENERATED_TO_VALIDATE = 1200
 _FROZEN_FROM = 0.7
 
 
-class ReaderCourse:
+class ReaderTrainer:
     warm_up = 0.05
 
     def __init__(self, recipe: Recipe, start: Checkpoint | None, hardware: Hardware) -> None:

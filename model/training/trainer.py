@@ -17,11 +17,11 @@ class Assessment:
     card: Card  # its `files` are still empty
     confusion: Integers  # of the validation data, by true label and answer
     examples: Floats  # a batch of real inputs, on which the exported graphs are checked
-    network: nn.Module | None = None  # what to export, if that has frozen layers which the course's network lacks
+    network: nn.Module | None = None  # what to export, if that has frozen layers which the trainer's network lacks
     reports: dict[str, bytes] = field(default_factory=dict)  # files to leave beside the checkpoint
 
 
-class Course(Protocol):
+class Trainer(Protocol):
     """A network with its data. The network is on the run's device, and holds its initial weights."""
 
     @property
@@ -33,7 +33,7 @@ class Course(Protocol):
 
     @property
     def optimizer(self) -> Optimizer:
-        """Each of its groups has a `pace`, which multiplies the learning rate."""
+        """Each of its groups has a `lr_scale`, which multiplies the learning rate."""
 
     epochs: int
     steps: int  # in an epoch

@@ -15,8 +15,8 @@ from capsnet.model.data.fields import field_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware, claim_hardware
-from capsnet.model.training.reader.course import ReaderCourse
 from capsnet.model.training.reader.fields import load_fields
+from capsnet.model.training.reader.trainer import ReaderTrainer
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import read_progress, state_file
 from tests.pictures import FIXTURES, SEVEN
@@ -38,7 +38,7 @@ def offline(monkeypatch):
 @pytest.fixture
 def trained(monkeypatch):
     """Collects the networks of runs, in place of the slow export."""
-    monkeypatch.setattr(run, "finish", lambda course, *_: networks.append(course.network))
+    monkeypatch.setattr(run, "finish", lambda trainer, *_: networks.append(trainer.network))
     networks = []
     return networks
 
@@ -84,13 +84,13 @@ def test_unusable_fields_are_named_and_left_out(tmp_path, caplog):
 
 def test_a_run_on_a_gpu_stays_there():
     with pretend_cuda(), claim_hardware("cuda", "auto", compile=False) as hardware:
-        course = ReaderCourse(RECIPE, Checkpoint.open(RECIPE.init), hardware)
+        trainer = ReaderTrainer(RECIPE, Checkpoint.open(RECIPE.init), hardware)
         with hardware.autocast():
-            loss = course.objective(*course.batch(0))
+            loss = trainer.objective(*trainer.batch(0))
         loss.backward()
-        course.optimizer.step()
+        trainer.optimizer.step()
         assert hardware.bfloat16 and on_gpu(loss) and loss.isfinite()
-        assert 0 <= course.validation_error() <= 1
+        assert 0 <= trainer.validation_error() <= 1
 
 
 @pytest.mark.parametrize("engine", ["onnx", "torch"])

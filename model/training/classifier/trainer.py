@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+from typing import Self
 
 import numpy as np
 import torch
@@ -20,25 +21,32 @@ from capsnet.model.training.classifier.ahead import AugmentedBatches
 from capsnet.model.training.classifier.attributes import name_attributes
 from capsnet.model.training.classifier.learned_stem import LearnedStem
 from capsnet.model.training.classifier.objective import Objective
+from capsnet.model.training.classifier.optimizer import make_optimizer
 from capsnet.model.training.classifier.pretrained_stem import PretrainedStem
 from capsnet.model.training.classifier.schedule import Schedule, choose_penalties, choose_schedule
-from capsnet.model.training.classifier.stem import Setting, Stem
+from capsnet.model.training.classifier.stem import Stem
 from capsnet.model.training.classifier.transfer import copy_weights
-from capsnet.model.training.course import Assessment
-from capsnet.model.training.optimizer import make_optimizer
+from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.trainer import Assessment
 
 log = logging.getLogger(__name__)
 
 
-class ClassifierCourse:
+class ClassifierTrainer:
     warm_up = 0.15
 
-    def __init__(self, setting: Setting, samples: list[Sample] | None = None) -> None:
+    @classmethod
+    def load(cls, inputs: RunInputs, samples: list[Sample] | None = None) -> Self:
         """`samples` stand in for the recipe's sources."""
-        self._setting, recipe, start, hardware = setting, setting.recipe, setting.start, setting.hardware
-        defaults.check_options(recipe, setting.start_card)
-        kind = PretrainedStem if defaults.choose_preset(recipe, setting.start_card) == "pretrained" else LearnedStem
-        self.stem: Stem = kind(samples or list_sources(recipe.sources, recipe.encoding), setting)
+        recipe, start = inputs.recipe, inputs.start_card
+        defaults.check_options(recipe, start)
+        stem = PretrainedStem(inputs) if defaults.choose_preset(recipe, start) == "pretrained" else LearnedStem(inputs)
+        stem.load(samples or list_sources(recipe.sources, recipe.encoding))
+        return cls(inputs, stem)
+
+    def __init__(self, inputs: RunInputs, stem: Stem) -> None:
+        self._inputs, recipe, start, hardware = inputs, inputs.recipe, inputs.start, inputs.hardware
+        self.stem = stem
         self.data, self.network = data, network = self.stem.data, self.stem.network
         a = network.architecture
         self._schedule = schedule = choose_schedule(recipe, len(data.train), a.preset)
@@ -50,7 +58,7 @@ class ClassifierCourse:
             corrections.warn_of_unrehearsed_classes(data)
             self.stem.hold_still()
         hardware.place(network)
-        named = defaults.choose_naming(recipe, setting.start_card) and not data.several
+        named = defaults.choose_naming(recipe, inputs.start_card) and not data.several
         self._attributes = name_attributes(a.size) if named else ()
         penalties = choose_penalties(a.preset, a.softmax_over)
         self.objective = Objective(network, penalties, self._attributes).to(hardware.device)
@@ -74,11 +82,11 @@ class ClassifierCourse:
         )
 
     def batch(self, step: int) -> tuple[Tensor, ...]:
-        hardware, (epoch, row) = self._setting.hardware, divmod(step, self.steps)
+        hardware, (epoch, row) = self._inputs.hardware, divmod(step, self.steps)
         if epoch != self._epoch:
             self._begin_epoch(epoch)
         self.network.classes.dropout = self._dropout(done=(step + 0.5) / (self.steps * self.epochs))
-        if self._setting.recipe.keep_classes:
+        if self._inputs.recipe.keep_classes:
             self.stem.hold_still()
         images, targets = self._images[row], self._targets[self._batches[row]].to(hardware.device)
         if self._parts is None:
@@ -92,10 +100,10 @@ class ClassifierCourse:
     def assess(self, training: Provenance) -> Assessment:
         stem, data, a = self.stem, self.data, self.network.architecture
         validation = measuring.scores(stem, data.validation)
-        if self._setting.recipe.keep_classes:
-            corrections.compare_errors(stem, self._setting.hardware)
+        if self._inputs.recipe.keep_classes:
+            corrections.compare_errors(stem, self._inputs.hardware)
         completed = stem.complete()
-        calibration = measuring.calibration(validation, completed.familiar, self._setting)
+        calibration = measuring.calibration(validation, completed.familiar, self._inputs)
         outcome = validation.outcome(calibration.present)
         card = ClassifierCard(
             format=oldest_format(a, stem.method, calibration),
@@ -113,7 +121,7 @@ class ClassifierCourse:
         return Assessment(card, outcome.confusion, completed.examples, network=completed.network, reports=reports)
 
     def _begin_epoch(self, epoch: int) -> None:
-        hardware, stem = self._setting.hardware, self.stem
+        hardware, stem = self._inputs.hardware, self.stem
         batches = epoch_batches(self.data, self._schedule, epoch)[:, hardware.rank :: hardware.processes]
         self._epoch, self._batches = epoch, torch.from_numpy(batches).to(stem.device)
         seed = [self._schedule.seed, epoch, hardware.rank]
