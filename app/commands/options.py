@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,6 +12,9 @@ _DATA = "mnist, fashion-mnist, a folder of IDX files or of class folders, or a C
 Data = Annotated[str, Argument(help=_DATA)]
 Sources = Annotated[list[str], Argument(metavar="DATA...", help=f"One or more of: {_DATA}")]
 Encoding = Annotated[str | None, Option(help="Of a CSV, such as windows-1252. [default: utf-8]")]
+Reference = Annotated[
+    Path | None, Option(help="The page on which the boxes of --fields were traced. Each page is aligned to it.")
+]
 CheckpointOption = Annotated[str, Option(help="A checkpoint folder, or a shipped model's name.")]
 PreprocessOption = Annotated[Preprocess, Option(help="auto: as in training. resize: channels and size only.")]
 InkOption = Annotated[Ink, Option(help="Whether the digit is darker or lighter than its paper.")]

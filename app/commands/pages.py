@@ -1,56 +1,59 @@
-"""Run a task over every page of the files and folders that a command names."""
+"""Go through every page of the files and folders that a command names."""
 
 import sys
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, NoReturn
+
+from tqdm import tqdm
 
 from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.decode import Opened, pages_of
+from capsnet.model.images.decode import Opened
 from capsnet.model.images.files import is_named_as_image, visible_files
+from capsnet.model.images.pages import Page, pages_of
+from capsnet.model.options import MAX_PIXELS
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import Result, Task, attempt, infer_each
 
 
 @dataclass(frozen=True)
-class Page:
+class Place:
     path: Path
-    number: int  # from 1
+    page: int  # from 1
 
     def __str__(self) -> str:
-        return str(self.path) if self.number == 1 else f"{self.path}#page={self.number}"
+        return str(self.path) if self.page == 1 else f"{self.path}#page={self.page}"
 
 
-class Pages(Generic[Result]):
-    """Iterate to get each page with its result, and then call `report`."""
+class Pages:
+    """Iterate over `run` or `paired` to get each page's place with its result, and then call `report`."""
 
-    def __init__(self, task: Task[Opened, Any, Result], paths: list[Path]) -> None:
-        self._task = task
-        self._files: list[Path] = []
+    def __init__(self, paths: list[Path]) -> None:
+        self.pages: list[Page] = []
+        self._places: list[Place] = []
         self._passed_over: list[Path] = []
-        self._count = 0
         self._failures: list[str] = []
         for path in paths:
-            self._add(path)
+            for file in self._files_in(path) if path.is_dir() else [path]:
+                self._add(file)
 
-    def __iter__(self) -> Iterator[tuple[Page, Result | Failure]]:
-        waiting: deque[Page] = deque()
+    def run(self, task: Task[Opened, Any, Result]) -> Iterator[tuple[Place, Result | Failure]]:
+        def prepare(page: Page) -> Any:
+            return task.prepare(page.open(MAX_PIXELS, task.kept_side))
 
-        def inputs() -> Iterator[Any]:
-            for file in self._files:
-                for number, item in enumerate(self._prepare(file), 1):
-                    waiting.append(Page(file, number))
-                    yield item
+        return self.paired(infer_each(task, (attempt(prepare, page) for page in self.pages)))
 
-        for result in infer_each(self._task, inputs()):
-            page = waiting.popleft()
-            self._count += 1
-            if isinstance(result, Failure):
-                self._failures.append(f"{page}: {result.detail}")
-            yield page, result
+    def paired(self, results: Iterable[Result]) -> Iterator[tuple[Place, Result]]:
+        """`results` has one for each of `pages`. A terminal shows the progress, unless it shows the results."""
+        hidden = sys.stdout.isatty() or None
+        with tqdm(results, total=len(self.pages), unit="page", disable=hidden, leave=False) as progress:
+            for place, result in zip(self._places, progress, strict=True):
+                if isinstance(result, Failure):
+                    self._failures.append(f"{place}: {result.detail}")
+                yield place, result
 
     def report(self) -> bool:
         """Say what was left out. Returns whether every page could be read."""
@@ -58,26 +61,32 @@ class Pages(Generic[Result]):
             count, first = len(self._passed_over), self._passed_over[0]
             _warn(f"files passed over, as they are not named as images: {count}, first {first}")
         if self._failures:
-            _warn(f"{len(self._failures)} of {self._count} images not read, first {self._failures[0]}")
+            _warn(f"{len(self._failures)} of {len(self.pages)} images not read, first {self._failures[0]}")
         return not self._failures
 
-    def _add(self, path: Path) -> None:
-        if not path.is_dir():
-            self._files.append(path)
-            return
-        found = visible_files(path)
-        if not any(map(is_named_as_image, found)):
+    def _files_in(self, folder: Path) -> list[Path]:
+        found = visible_files(folder)
+        if not (files := list(filter(_is_named_as_pages, found))):
             others = f", only files such as {found[0].name}" if found else ""
-            raise CapsnetError(f"{path} holds no images{others}")
-        for file in found:
-            (self._files if is_named_as_image(file) else self._passed_over).append(file)
+            raise CapsnetError(f"{folder} holds no images{others}")
+        self._passed_over += [file for file in found if not _is_named_as_pages(file)]
+        return files
 
-    def _prepare(self, file: Path) -> Iterator[Any]:
+    def _add(self, file: Path) -> None:
         try:
-            for page in pages_of(self._task.open(file)):
-                yield attempt(self._task.prepare, page)
+            pages = pages_of(file)
         except CapsnetError as error:
-            yield Failure.of(error)
+            pages = [Page(1, partial(_fail, str(error), error.code))]
+        self.pages += pages
+        self._places += [Place(file, page.number) for page in pages]
+
+
+def _is_named_as_pages(file: Path) -> bool:
+    return is_named_as_image(file) or file.suffix.lower() == ".pdf"
+
+
+def _fail(detail: str, code: str, *_: int) -> NoReturn:
+    raise CapsnetError(detail, code)
 
 
 def _warn(message: str) -> None:

@@ -12,7 +12,7 @@ from capsnet.model.options import Device
 
 
 def predict(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images and PDFs, or folders of them.")],
     checkpoint: CheckpointOption = "digits",
     preprocess: PreprocessOption = "auto",
     ink: InkOption = "auto",
@@ -30,8 +30,8 @@ def predict(
     from capsnet.model.tasks.model import load_model
 
     task = ClassifyQuery("capsules" if npz else "classify", preprocess, ink).task(load_model(checkpoint, device=device))
-    pages = Pages(task, paths)
-    rows = ((str(page), result) for page, result in pages)
+    pages = Pages(paths)
+    rows = ((str(place), result) for place, result in pages.run(task))
     write_predictions(rows, task, npz or ("json" if json else "csv" if csv else "text"))
     if not pages.report():
         raise typer.Exit(1)

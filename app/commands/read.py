@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from capsnet.app.commands.options import CheckpointOption, Encoding, InkOption
+from capsnet.app.commands.options import CheckpointOption, Encoding, InkOption, Reference
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import Device
 
 
 def read(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images and PDFs, or folders of them.")],
     checkpoint: CheckpointOption = "numbers",
     ink: InkOption = "auto",
     box: Annotated[str | None, Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="Read only this part, in pixels.")] = None,
@@ -23,6 +23,7 @@ def read(
     fields: Annotated[
         Path | None, Option(help="A CSV of a form's boxes: name, left, top, right, bottom, digits, decimals.")
     ] = None,
+    reference: Reference = None,
     encoding: Encoding = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object a page.")] = False,
     csv: Annotated[bool, Option("--csv", help="Print a table with a row for each page.")] = False,
@@ -33,25 +34,33 @@ def read(
         raise CapsnetError("choose one of --json and --csv")
     if box and fields:
         raise CapsnetError("choose one of --box and --fields")
+    if reference and not fields:
+        raise CapsnetError("--reference is the page on which a form's boxes were traced: give those with --fields")
+    from capsnet.app.commands.forms import read_forms
     from capsnet.app.commands.output import readings
     from capsnet.app.commands.pages import Pages
     from capsnet.model.data.form import form_fields
     from capsnet.model.tasks.model import load_model
     from capsnet.model.tasks.read.box import parse_box
     from capsnet.model.tasks.read.field import ReadQuery
-    from capsnet.model.tasks.read.form import ReadForm
+    from capsnet.model.tasks.read.form import Form
 
     query = ReadQuery(ink, parse_box(box), digits, decimals)
-    form = form_fields(fields, query, encoding) if fields else None
-    model = load_model(checkpoint, device=device)
-    pages: Pages[Any] = Pages(ReadForm(model, form, ink) if form else query.task(model), paths)
-    if json:
-        readings.print_json(pages)
-    elif not csv:
-        readings.print_lines(pages)
-    elif form:
-        readings.print_form_table(pages, list(form))
+    queries = form_fields(fields, query, encoding) if fields else None
+    pages = Pages(paths)
+    rows: Any  # each page's place, with a reading or a form's readings
+    if queries:
+        form = Form.of(queries, ink, reference)
+        rows = pages.paired(read_forms(pages.pages, form, checkpoint, device))
     else:
-        readings.print_table(pages)
+        rows = pages.run(query.task(load_model(checkpoint, device=device)))
+    if json:
+        readings.print_json(rows)
+    elif not csv:
+        readings.print_lines(rows)
+    elif queries:
+        readings.print_form_table(rows, list(queries))
+    else:
+        readings.print_table(rows)
     if not pages.report():
         raise typer.Exit(1)

@@ -1,15 +1,21 @@
 """A CSV that names the boxes of a form."""
 
+import re
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
-from capsnet.model.data.spreadsheet import Column, read_rows
+from capsnet.model.data.spreadsheet import Column, heading_word, parse_rows
+from capsnet.model.data.text import unguarded
 from capsnet.model.errors import CapsnetError
+from capsnet.model.images.decode import read_file
 from capsnet.model.tasks.read.box import parse_box
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.pattern import Pattern
 
 _EDGES = ("left", "top", "right", "bottom")
+_ALIKE = 0.7  # how near a heading must come to a known one, to be taken for a slip: `digit`, `decimal places`
+_MAYBE_THOUSANDS = re.compile(r"[1-9][.,][0-9]{3}|1[0-9],[0-9]{3}")
 _COLUMNS = [
     Column("name", ("field", "fieldname")),
     *map(Column, _EDGES),
@@ -18,21 +24,32 @@ _COLUMNS = [
 ]
 
 
-def form_fields(file: Path, defaults: ReadQuery, encoding: str | None = None) -> dict[str, ReadQuery]:
+def form_fields(file: Path | bytes, defaults: ReadQuery, encoding: str | None = None) -> dict[str, ReadQuery]:
     """Each field's query, under its name. `defaults` fills the cells that are empty."""
+    content, source = (file, "the fields' CSV") if isinstance(file, bytes) else (read_file(file), str(file))
+    rows = parse_rows(content, source, _COLUMNS, encoding)
+    for heading in rows[0].unread:
+        for meant in get_close_matches(heading_word(heading), {"digits", "decimals"} - rows[0].cells.keys(), 1, _ALIKE):
+            raise CapsnetError(f"{source}: the column {heading!r} would be ignored: name it {meant!r}, or remove it")
     fields: dict[str, ReadQuery] = {}
-    for row in read_rows(file, _COLUMNS, encoding):
-        name = row.cells["name"]
+    for row in rows:
+        name = unguarded(row.cells["name"])
         if name in fields:
             raise CapsnetError(f"{row.where}: a field is named {name!r} already")
         try:
-            box = parse_box([row.cells[edge].replace(",", ".") for edge in _EDGES])
+            box = parse_box([_pixels(edge, row.cells[edge]) for edge in _EDGES])
             digits = _count(row.cells.get("digits")) or defaults.digits
             decimals = Pattern.parse(digits, _count(row.cells.get("decimals")) or defaults.decimals).decimals
         except CapsnetError as error:
             raise CapsnetError(f"{row.where}, the field {name!r}: {error}") from None
         fields[name] = replace(defaults, box=box, digits=digits, decimals=decimals)
     return fields
+
+
+def _pixels(edge: str, cell: str) -> str:
+    if _MAYBE_THOUSANDS.fullmatch(cell):
+        raise CapsnetError(f"the {edge} {cell!r} could have a thousands separator: write whole pixels, without one")
+    return cell.replace(",", ".")
 
 
 def _count(cell: str | None) -> str | None:

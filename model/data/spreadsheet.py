@@ -1,5 +1,6 @@
 """Named columns of a CSV, as spreadsheets save it and people type it."""
 
+import codecs
 import csv
 import io
 import re
@@ -48,8 +49,12 @@ def heading_word(heading: str) -> str:
 
 
 def read_rows(file: Path, columns: list[Column], encoding: str | None = None) -> list[Row]:
-    """At least one row. Titles, empty rows and repeated headers are passed over."""
-    text = _read_text(file, encoding or "UTF-8")
+    return parse_rows(file.read_bytes(), str(file), columns, encoding)
+
+
+def parse_rows(content: bytes, file: str, columns: list[Column], encoding: str | None = None) -> list[Row]:
+    """At least one row. Titles, empty rows and repeated headers are passed over. `file` names it in messages."""
+    text = _as_text(content, file, encoding or "UTF-8")
     try:
         delimiter, header_line, places = _find_header(text, columns, file)
         lines = _lines(text, delimiter, strict=True)
@@ -72,15 +77,17 @@ def read_rows(file: Path, columns: list[Column], encoding: str | None = None) ->
     return rows
 
 
-def _read_text(file: Path, encoding: str) -> str:
+def _as_text(content: bytes, file: str, encoding: str) -> str:
     try:
-        return file.read_text(encoding).removeprefix("\N{BYTE ORDER MARK}")
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\N{BYTE ORDER MARK}")
     except LookupError:
         raise CapsnetError(f"--encoding {encoding!r} is unknown: name one such as windows-1252 or utf-16") from None
     except UnicodeError:
+        hint = "Excel's plain 'CSV' is windows-1252 in western Europe and the Americas"
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            hint = "It looks like UTF-16, as Excel's 'Unicode text' is: give --encoding utf-16"
         raise CapsnetError(
-            f"{file} is not {encoding} text: save it as 'CSV UTF-8', or name its encoding with --encoding. "
-            "Excel's plain 'CSV' is windows-1252 in western Europe and the Americas"
+            f"{file} is not {encoding} text: save it as 'CSV UTF-8', or name its encoding with --encoding. {hint}"
         ) from None
 
 
@@ -105,7 +112,7 @@ def _lines(text: str, delimiter: str, strict: bool = False) -> list[tuple[int, l
     return rows
 
 
-def _find_header(text: str, columns: list[Column], file: Path) -> tuple[str, int, dict[Column, int]]:
+def _find_header(text: str, columns: list[Column], file: str) -> tuple[str, int, dict[Column, int]]:
     """The separator is the one that yields a header, and whatever is above that is a title."""
     candidates = [(mark, *row) for mark in _DELIMITERS for row in _lines(text[:_HEADER_WITHIN], mark)]
     for delimiter, line, cells in candidates:

@@ -1,6 +1,7 @@
-"""Move a form's box onto its field, since a scanner never places two pages alike."""
+"""With no reference to align a page to, move each of a form's boxes onto its field."""
 
 from collections.abc import Iterable
+from itertools import product
 
 import cv2
 import numpy as np
@@ -14,30 +15,31 @@ _RULE = 0.8  # the share of the box's width that a printed line covers,
 _UPRIGHT_RULE = 0.95  # and the share of the way between two such lines that an upright one covers
 _ROOMIEST = 1.6  # a field's own lines are at most this many of its box's heights apart
 _WOBBLE = 5  # pixels by which a line on a slightly turned page strays from its row or column
-_OVERSHOOT = 0.1  # of the box's height: how far writing is followed across a level line
+_RIGID = 2  # a box's sides move together: moving them apart costs this many times as much
 _SMALLEST_DIGIT = 0.2  # of the box's height. A lower mark is a separator, a speck or small print.
 _AS_TALL = 0.5  # a mark this share of the tallest one's height is a digit of the same number
 _WIDEST_GAP = 0.8  # between two marks of one number, in heights of its digits
 _MARGIN = 0.3  # of paper around the writing, in the same heights
 
 
-def find_field(page: Raster, box: Bounds, drift: int, ink: Ink) -> Bounds:
+def find_field(page: Raster, box: Bounds, drift: float, ink: Ink) -> Bounds:
     """Where the field lies that should be in `box`, but may be up to `drift` pixels off.
 
     An edge of the box moves to the form's printed line if one is near. Any other edge moves with the
     opposite one, and then follows the writing.
     """
-    left, top = max(0, box[0] - drift), max(0, box[1] - drift)
-    region = page[top : box[3] + drift, left : box[2] + drift]
+    reach = round(drift)
+    left, top = max(0, box[0] - reach), max(0, box[1] - reach)
+    region = page[top : box[3] + reach, left : box[2] + reach]
     scale, origin = min(1, _WORKING_HEIGHT / (box[3] - box[1])), np.array([left, top] * 2)
     mask, edges = _ink(region, scale, ink), np.rint((box - origin) * scale).astype(int)
     lines, rules = _printed_edges(mask, edges, drift * scale)
-    is_printed, overshoot = ~np.isnan(lines), _OVERSHOOT * (edges[3] - edges[1]) * np.array([0, -1, 0, 1])
+    is_printed = ~np.isnan(lines)
     if not is_printed.all():
         limits = np.where(is_printed, lines, (0, 0, *mask.shape[::-1]))
         moved = edges + np.nan_to_num(np.where(is_printed, lines - edges, np.roll(lines - edges, 2)))
         edges = _around_writing(mask & ~rules, moved, limits)
-    bounds = np.where(is_printed, lines + overshoot, edges) / scale
+    bounds = np.where(is_printed, lines, edges) / scale
     x0, y0, x1, y1 = (origin + bounds.clip(0, region.shape[1::-1] * 2)).round().astype(int).tolist()
     return (x0, y0, x1, y1) if x0 < x1 and y0 < y1 else box
 
@@ -69,7 +71,17 @@ def _printed_edges(mask: Raster, box: Integers, drift: float) -> tuple[Raster, R
     if upper < lower:
         between = cv2.dilate(mask[round(upper) : round(lower) + 1], np.ones((1, 3), np.uint8))
         sides += np.flatnonzero(between.mean(axis=0) >= _UPRIGHT_RULE).tolist()
-    return np.array([_nearest(sides, left, drift), upper, _nearest(sides, right, drift), lower]), rules
+    first, last = _pair(sides, left, right, drift)
+    return np.array([first, upper, last, lower]), rules
+
+
+def _pair(sides: list[int], left: int, right: int, reach: float) -> tuple[float, float]:
+    """In a comb, the line nearest to a side may be a tooth, so both sides are chosen at once."""
+    moves = ([at - edge for at in sides if abs(at - edge) <= reach] for edge in (left, right))
+    if not (pairs := list(product(*moves))):
+        return _nearest(sides, left, reach), _nearest(sides, right, reach)
+    first, last = min(pairs, key=lambda pair: abs(pair[0] + pair[1]) + _RIGID * abs(pair[0] - pair[1]))
+    return left + first, right + last
 
 
 def _nearest(places: Iterable[float], edge: int, reach: float) -> float:

@@ -10,6 +10,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from capsnet.model.errors import CapsnetError
+from capsnet.model.images.tiff import Content
 
 _SCANS = 100  # libtiff's limit too. Encoders write about ten.
 _SCAN = re.compile(rb"\xff\xda\0(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")  # ends with its number of components
@@ -25,7 +26,7 @@ class Cost:
     """libavif decodes whatever stream it finds, even one far larger than the header declares."""
 
 
-def decoding_cost(image: ImageFile, size: tuple[int, int], data: bytes, afterwards: int) -> Cost:
+def decoding_cost(image: ImageFile, size: tuple[int, int], data: Content, afterwards: int) -> Cost:
     """`image` has just been opened, and `size` is its size before any draft.
 
     `afterwards` is the memory that the caller will need beside the decoded image.
@@ -44,7 +45,8 @@ def decoding_cost(image: ImageFile, size: tuple[int, int], data: bytes, afterwar
         work, scratch = 2 * pixels, (5 if is_plain else 10) * (1 + is_deep) * pixels + afterwards
     elif image.tile and image.tile[0].codec_name in _IN_PYTHON:
         # Each comment in a text file makes Pillow copy up to a megabyte.
-        comments = data.count(b"#") * min(len(data), 1 << 20) // 100 if image.tile[0].codec_name == "ppm_plain" else 0
+        is_text = image.tile[0].codec_name == "ppm_plain"
+        comments = bytes(data).count(b"#") * min(len(data), 1 << 20) // 100 if is_text else 0
         work, scratch = 20 * pixels + 50 * len(data) + comments, 3 * depth * pixels
     else:
         work, scratch = pixels, 0
@@ -53,7 +55,7 @@ def decoding_cost(image: ImageFile, size: tuple[int, int], data: bytes, afterwar
     return Cost(work + 4 * image.height + len(data) // 4, memory, is_certain=image.format != "AVIF")
 
 
-def _jpeg(image: JpegImageFile, size: tuple[int, int], data: bytes) -> tuple[int, int]:
+def _jpeg(image: JpegImageFile, size: tuple[int, int], data: Content) -> tuple[int, int]:
     """With several scans, libjpeg holds two bytes for each sample at full size, whatever the scale."""
     assert image.fp
     end, pixels = image.fp.tell(), image.width * image.height  # the header ends with that of the first scan

@@ -20,6 +20,7 @@ from capsnet.model.images.cost import Cost, decoding_cost
 from capsnet.model.images.eight_bit import eight_bit, from_array
 from capsnet.model.images.formats import read_header
 from capsnet.model.images.headers import cut_exif
+from capsnet.model.images.tiff import MappedFile
 from capsnet.model.images.transparency import flatten
 from capsnet.model.options import MAX_PIXELS, Ink
 
@@ -28,9 +29,10 @@ ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 # Larger pictures shrink by a whole factor to no less than this. A digit 1/60 as tall stays legible.
 KEPT_SIDE = 1000
 # Whatever side a task asks for, no more pixels than this are kept. Each takes these bytes on its way to the task.
-_KEPT_PIXELS, _BYTES_WHEN_KEPT = 9_000_000, 16
+KEPT_PIXELS, _BYTES_WHEN_KEPT = 9_000_000, 16
 
-_NOT_A_PAGE = 0b101  # the bits by which a TIFF marks a thumbnail or a mask
+# The ratios of a pixel's sides that are believed. A standard fax has 2.08. Less does no harm, and more is a mistake.
+_OBLONG_PIXELS = 1.4, 4.5
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -44,7 +46,7 @@ _UPRIGHT = {
 
 @dataclass(frozen=True)
 class Picture:
-    pixels: Pixels  # [H, W] or [H, W, 3], perhaps reduced
+    pixels: Pixels  # [H, W] or [H, W, 3], perhaps reduced, and square even if the original's are not
     width: int  # of the upright original, or of the box that was taken from it
     height: int
 
@@ -59,54 +61,40 @@ class Opened:
     cost: Cost = field(default_factory=Cost)  # nothing, if it did not come from a file
 
 
-def read_file(path: str | os.PathLike[str]) -> bytes:
+def read_file(path: str | os.PathLike[str], most: int = -1) -> bytes:
     if not isinstance(path, str | os.PathLike):
         raise CapsnetError(f"an image is a path, bytes, a Pillow image or a NumPy array, not {type(path).__name__}")
     try:
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            return file.read(most)
     except OSError as error:
         raise CapsnetError(f"cannot read {path}: {error.strerror}", "no_image") from None
     except MemoryError:
         raise CapsnetError(f"there is not enough memory to read {path}", "too_large") from None
 
 
-def open_image(source: ImageSource, max_pixels: int = MAX_PIXELS, kept_side: int = KEPT_SIDE) -> Opened:
+def open_image(source: ImageSource | MappedFile, max_pixels: int = MAX_PIXELS, kept_side: int = KEPT_SIDE) -> Opened:
     if isinstance(source, np.ndarray):
         source = from_array(source)
     if isinstance(source, Image.Image):
         _check_size(source, max_pixels)
         return Opened(source, source.size, kept_side)
-    data = source if isinstance(source, bytes) else read_file(source)
+    data = source if isinstance(source, bytes | MappedFile) else read_file(source)
     if not data:
         raise CapsnetError("the image is empty (0 bytes)", "no_image")
-    with _reading():
+    with reading():
         image = read_header(data)
         _check_size(image, max_pixels)
         size = image.size
         if image.format == "JPEG" and (factor := max(size) // kept_side) > 1:
             image.draft(None, (max(1, size[0] // factor), max(1, size[1] // factor)))
-        kept = min(image.width * image.height, (2 * kept_side) ** 2, _KEPT_PIXELS)
+        kept = min(round(math.prod((*image.size, *_stretch(image)))), (2 * kept_side) ** 2, KEPT_PIXELS)
         return Opened(image, size, kept_side, decoding_cost(image, size, data, _BYTES_WHEN_KEPT * kept))
-
-
-def pages_of(opened: Opened) -> Iterator[Opened]:
-    """Each page of a TIFF, or else the image itself. A page can be decoded only until the next is taken."""
-    yield opened
-    image = opened.image
-    while isinstance(image, TiffImageFile):
-        with _reading():
-            try:
-                image.seek(image.tell() + 1)
-            except EOFError:
-                return
-        if not image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & _NOT_A_PAGE:
-            _check_size(image, MAX_PIXELS)
-            yield Opened(image, image.size, opened.kept_side)
 
 
 def decode(opened: Opened, ink: Ink = "auto", box: Bounds | None = None) -> Picture:
     """`box` is the part to take, in pixels of the upright original. Taking another part decodes nothing again."""
-    with _reading():
+    with reading():
         image, width, height = _upright(opened, box)
         pixels = np.asarray(flatten(image, ink) if image.mode in ("LA", "RGBA") else image)
         if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., k]) for k in (1, 2)):
@@ -119,12 +107,12 @@ def to_file(source: ImageSource) -> bytes:
     if not isinstance(source, np.ndarray | Image.Image):
         return source if isinstance(source, bytes) else read_file(source)
     image = open_image(source).image
-    with _reading():
+    with reading():
         image.load()
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
         file = io.BytesIO()
-        eight_bit(image).save(file, "PNG", compress_level=1, exif=exif)
+        eight_bit(image).save(file, "PNG", compress_level=1, exif=exif, dpi=[100 / side for side in _stretch(image)])
     return file.getvalue()
 
 
@@ -140,11 +128,29 @@ def _upright(opened: Opened, box: Bounds | None) -> tuple[Image.Image, int, int]
     if box:
         part = _as_stored(box, width, height, orientation, image)
         (width, height), size = (box[2] - box[0], box[3] - box[1]), (part[2] - part[0], part[3] - part[1])
-    factor = max(max(size) // opened.kept_side, math.ceil(math.sqrt(math.prod(size) / _KEPT_PIXELS)))
-    image = eight_bit(image, part, factor)
+    x, y = _stretch(image)
+    longest, count = max(size[0] * x, size[1] * y), math.prod(size) * x * y
+    factor = max(int(longest // opened.kept_side), math.ceil(math.sqrt(count / KEPT_PIXELS)))
+    # A coarse axis is not reduced as far as the fine one, only to be stretched again.
+    factors = max(1, int(factor / x)), max(1, int(factor / y))
+    image = eight_bit(image, part, factors)
+    if x != y:
+        square = max(1, round(size[0] * x / factor)), max(1, round(size[1] * y / factor))
+        image = image.resize(square, Image.Resampling.BICUBIC)
     if orientation in _UPRIGHT:
         image = image.transpose(_UPRIGHT[orientation])
     return image, width, height
+
+
+def _stretch(image: Image.Image) -> tuple[float, float]:
+    """By how much to stretch the image's width and its height, to make its pixels square."""
+    across, down = map(float, image.info.get("dpi") or image.info.get("resolution") or (1, 1))
+    if isinstance(image, TiffImageFile) and image.width != image.tag_v2[ExifTags.Base.ImageWidth]:
+        across, down = down, across  # Pillow turns a TIFF upright, but not its resolution
+    finest = max(across, down)
+    if not 0 < _OBLONG_PIXELS[0] * min(across, down) <= finest <= _OBLONG_PIXELS[1] * min(across, down):
+        return 1, 1
+    return finest / across, finest / down
 
 
 def _as_stored(box: Bounds, width: int, height: int, orientation: int, stored: Image.Image) -> Bounds:
@@ -163,7 +169,7 @@ def _as_stored(box: Bounds, width: int, height: int, orientation: int, stored: I
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def reading() -> Iterator[None]:
     try:
         yield
     except CapsnetError:

@@ -32,29 +32,30 @@ def from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(np.rint(array * (255.0 if array.max() <= 1 else 1.0)).astype(np.uint8))
 
 
-def eight_bit(image: Image.Image, part: Bounds | None = None, factor: int = 1) -> Image.Image:
-    """`part` of the image, reduced by `factor`, as L, LA, RGB or RGBA."""
+def eight_bit(image: Image.Image, part: Bounds | None = None, factors: tuple[int, int] = (1, 1)) -> Image.Image:
+    """`part` of the image, with its width and height reduced by `factors`, as L, LA, RGB or RGBA."""
     whole, white = (0, 0, *image.size), None
     is_deep = image.mode in ("I", "F") or image.mode.startswith("I;16")
     mode = ("L" if is_deep or image.mode in ("1", "L", "LA", "La") else "RGB") + "A" * image.has_transparency_data
-    if part is None and factor == 1 and image.mode == mode:
+    if part is None and factors == (1, 1) and image.mode == mode:
         return image
     if is_deep:  # Pillow's `convert` would clip these to white
-        white = _white(max(float(_deep_values(image.crop(tile)).max()) for tile in _tiles(whole, _TILE)))
+        white = _white(max(float(_deep_values(image.crop(tile)).max()) for tile in _tiles(whole, _TILE, _TILE)))
     left, top, right, bottom = part = part or whole
-    result = Image.new(mode, (math.ceil((right - left) / factor), math.ceil((bottom - top) / factor)))
-    for tile in _tiles(part, factor * math.ceil(_TILE / factor)):
+    x, y = factors
+    result = Image.new(mode, (math.ceil((right - left) / x), math.ceil((bottom - top) / y)))
+    for tile in _tiles(part, x * math.ceil(_TILE / x), y * math.ceil(_TILE / y)):
         piece = _scaled(image.crop(tile), white) if white else image.crop(tile)
         piece = piece if piece.mode == mode else piece.convert(mode)
-        result.paste(piece.reduce(factor), ((tile[0] - left) // factor, (tile[1] - top) // factor))
+        result.paste(piece.reduce(factors), ((tile[0] - left) // x, (tile[1] - top) // y))
     return result
 
 
-def _tiles(part: Bounds, side: int) -> Iterator[Bounds]:
+def _tiles(part: Bounds, width: int, height: int) -> Iterator[Bounds]:
     left, top, right, bottom = part
-    for y in range(top, bottom, side):
-        for x in range(left, right, side):
-            yield x, y, min(x + side, right), min(y + side, bottom)
+    for y in range(top, bottom, height):
+        for x in range(left, right, width):
+            yield x, y, min(x + width, right), min(y + height, bottom)
 
 
 def _white(peak: float) -> float:

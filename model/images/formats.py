@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from importlib.util import find_spec
+from typing import Any
 
 import cv2
 from PIL import AvifImagePlugin
@@ -15,7 +16,8 @@ from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.headers import Gif, Header, Jpeg, bare_avif, bare_png, checked_tiff
+from capsnet.model.images.headers import Gif, Header, Jpeg, bare_avif, bare_png
+from capsnet.model.images.tiff import Content, MappedFile, first_page
 
 # `Image.open` would try dozens of formats, and would need HEIF registered for the whole process.
 READERS: dict[str, type[ImageFile]] = {
@@ -33,7 +35,8 @@ if find_spec("pillow_heif"):
 
     READERS["HEIF"] = pillow_heif.HeifImageFile
 
-_BEFORE_READING: dict[str, Callable[[bytes], bytes]] = {"PNG": bare_png, "TIFF": checked_tiff, "AVIF": bare_avif}
+_BEFORE_READING: dict[str, Callable[[Any], Content]] = {"PNG": bare_png, "TIFF": first_page, "AVIF": bare_avif}
+SIGNATURE_BYTES = 512
 _SIGNATURES = {
     "PNG": rb"\x89PNG",
     "JPEG": rb"\xff\xd8",
@@ -44,7 +47,7 @@ _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]|II\0\*|MM\*\0",
     "AVIF": rb"....ftyp(avi[fs]|m[is]f1.{4,24}avif)",
     "HEIF": rb"....ftyp(he[iv][cxms]|m[is]f1)",
-    "PDF": rb"%PDF",
+    "PDF": rb"(\xef\xbb\xbf)?\s*%PDF",
     "EPS": rb"%!PS|\xc5\xd0\xd3\xc6",
     "SVG": rb".{0,400}<svg",
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
@@ -59,12 +62,17 @@ _SIGNATURES = {
 _STARTS = {name: re.compile(start, re.DOTALL) for name, start in _SIGNATURES.items()}
 
 
-def read_header(data: bytes) -> ImageFile:
+def format_of(data: Content) -> str | None:
+    return next((name for name, start in _STARTS.items() if start.match(data, 0, SIGNATURE_BYTES)), None)
+
+
+def read_header(data: Content) -> ImageFile:
     """The file, opened but not decoded."""
-    name = next((name for name, start in _STARTS.items() if start.match(data, 0, 512)), None)
+    name = format_of(data)
     if name is None or name not in READERS:
         raise _refusal(name)
-    file = Header(_BEFORE_READING.get(name, bytes)(data))
+    data = _BEFORE_READING.get(name, bytes)(data)
+    file: Any = data if isinstance(data, MappedFile) else Header(data)
     try:
         image = READERS[name](file)
     except SyntaxError:
@@ -86,6 +94,11 @@ def use_one_thread() -> None:
 def _refusal(name: str | None) -> CapsnetError:
     if name == "HEIF":
         detail = "this is a HEIC (HEIF) file: install capsnet's `heic` extra, or convert it to JPEG"
+    elif name == "PDF":
+        detail = (
+            "this is a PDF, not an image: export the page as PNG. `capsnet read` and `capsnet predict` take PDFs, "
+            "and so do /v1/form and `read_form`"
+        )
     elif name == "JSON":
         detail = "this is JSON, not an image: a JSON body needs the header Content-Type: application/json"
     elif name == "base64":

@@ -2,7 +2,6 @@
 
 import io
 import re
-import struct
 import zlib
 
 from PIL import Image
@@ -14,12 +13,10 @@ from capsnet.model.errors import CapsnetError
 # Each is ten times what real files need, and a small part of what a crafted one can hold.
 _HEADER_READS = 20_000
 _PNG_CHUNKS = 100_000
-_TIFF_NUMBERS = 200_000
 _METADATA_BYTES = 256 << 10  # of EXIF or XMP. Only the orientation is read, which comes early.
 
-_PNG_PICTURE = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"eXIf"}
+_PNG_PICTURE = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"eXIf", b"pHYs"}
 _PNG_ORIENTATION = re.compile(rb"(?:tEXt|iTXt(?=[^\0]+\0\0)|(zTXt|iTXt))(?:Raw profile type exif|XML:com.adobe.xmp)\0")
-_TIFF_BYTES, _TIFF_OFFSETS, _TIFF_DIRECTORIES = {1, 2, 7}, {273, 324}, {34665, 34853, 40965}
 
 
 class Header(io.BytesIO):
@@ -30,7 +27,7 @@ class Header(io.BytesIO):
     def read(self, size: int | None = -1, /) -> bytes:
         self.reads_left -= 1
         if self.reads_left < 0:
-            raise _excessive("image's header has too many entries")
+            raise excessive("image's header has too many entries")
         return super().read(size)
 
 
@@ -54,7 +51,7 @@ def cut_exif(image: Image.Image) -> None:
 
 
 def bare_png(data: bytes) -> bytes:
-    """Only the first frame and its orientation. Pillow would inflate and keep every text and profile."""
+    """Only the first frame, with its orientation and dpi. Pillow would inflate and keep every text and profile."""
     kept, start, has_text = [(0, 8)], 8, False
     for _ in range(_PNG_CHUNKS):
         kind, end = data[start + 4 : start + 8], start + 12 + int.from_bytes(data[start : start + 4])
@@ -67,7 +64,7 @@ def bare_png(data: bytes) -> bytes:
         if kind == b"IEND" or end > len(data):
             return data if len(kept) == 1 else b"".join(data[first:last] for first, last in kept)
         start = end
-    raise _excessive("PNG file has too many chunks")
+    raise excessive("PNG file has too many chunks")
 
 
 def _inflates_to_little(text: bytes) -> bool:
@@ -84,27 +81,5 @@ def bare_avif(data: bytes) -> bytes:
     return re.sub(rb"(infe(?:\x02.{7}|\x03.{9}))Exif", rb"\1skip", data, flags=re.DOTALL)
 
 
-def checked_tiff(data: bytes) -> bytes:
-    """Pillow makes a Python object of each number in the first directory, and in those that it points to."""
-    order, is_big = "<" if data[0] == ord("I") else ">", data[2] == ord("+")
-    offset, length = (struct.Struct(order + code) for code in ("QQ" if is_big else "IH"))
-    entry = struct.Struct(order + ("HHQ8s" if is_big else "HHI4s"))
-    starts, numbers = [offset.unpack_from(data, offset.size)[0]], 0
-    for start in starts:
-        if start + length.size > len(data):
-            continue
-        first = start + length.size
-        for index in range(min(length.unpack_from(data, start)[0], (len(data) - first) // entry.size)):
-            tag, kind, count, value = entry.unpack_from(data, first + index * entry.size)
-            is_numbers = (kind not in _TIFF_BYTES or tag in _TIFF_OFFSETS) and count < len(data)
-            numbers += 1 + count * is_numbers
-            if numbers > _TIFF_NUMBERS:
-                raise _excessive("TIFF file has too many strips or tag values")
-            if tag in _TIFF_DIRECTORIES:
-                code = {3: "H", 16: "Q" if is_big else "I"}.get(kind, "I")
-                starts += {struct.unpack_from(order + code, value)[0]} - set(starts)
-    return data
-
-
-def _excessive(what: str) -> CapsnetError:
+def excessive(what: str) -> CapsnetError:
     return CapsnetError(f"the {what}: save it again", "damaged_image")

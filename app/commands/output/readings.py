@@ -1,4 +1,4 @@
-"""The output of `capsnet read`. A form's result is a reading for each of its fields."""
+"""The output of `capsnet read`."""
 
 import csv
 import re
@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from capsnet.app.api.replies import fields, to_json
-from capsnet.app.commands.pages import Page
+from capsnet.app.commands.pages import Place
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.errors import CapsnetError
 from capsnet.model.results import Failure, Reading
-
-Form = dict[str, Reading]
+from capsnet.model.results.form import PageReading
 
 # A spreadsheet would drop a leading zero, round after 15 digits, and may take 1.2.26 for a date.
 _CHANGES_VALUE = re.compile(r"0[0-9].*|[0-9.]{16,}|.*\..*\..*")
@@ -20,50 +19,59 @@ _CHANGES_VALUE = re.compile(r"0[0-9].*|[0-9.]{16,}|.*\..*\..*")
 _CHANGES_SPELLING = re.compile(rf"{_CHANGES_VALUE.pattern}|.*\.[0-9]*0|\..*")
 
 
-def print_lines(rows: Iterable[tuple[Page, Reading | Form | Failure]]) -> None:
-    for page, result in rows:
-        if isinstance(result, dict):
-            print(printable(f"{page}:"))
-            for name, reading in result.items():
+def print_lines(rows: Iterable[tuple[Place, Reading | PageReading | Failure]]) -> None:
+    for place, result in rows:
+        if isinstance(result, PageReading):
+            print(printable(f"{place}:"))
+            for name, reading in result.fields.items():
                 print(printable(f"  {name}: {_in_words(reading)}"))
         else:
-            print(printable(f"{page}: {_in_words(result)}"))
+            print(printable(f"{place}: {_in_words(result)}"))
 
 
-def print_json(rows: Iterable[tuple[Page, Reading | Form | Failure]]) -> None:
-    for page, result in rows:
-        if isinstance(result, dict):
-            content = {"fields": {name: fields(reading) for name, reading in result.items()}}
+def print_json(rows: Iterable[tuple[Place, Reading | PageReading | Failure]]) -> None:
+    for place, result in rows:
+        if isinstance(result, PageReading):
+            content = {
+                "status": result.status,
+                "fields": {name: fields(reading) for name, reading in result.fields.items()},
+            }
         else:
             content = fields(result)
-        print(to_json({"path": printable(str(page.path)), "page": page.number, **content}).decode())
+        print(to_json({"path": printable(str(place.path)), "page": place.page, **content}).decode())
 
 
-def print_table(rows: Iterable[tuple[Page, Reading | Failure]]) -> None:
+def print_table(rows: Iterable[tuple[Place, Reading | Failure]]) -> None:
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["path", "page", "text", "status", "reason", "confidence", "error"])
-    for page, result in rows:
+    for place, result in rows:
         if isinstance(result, Failure):
             cells = ["", result.status, None, None, spreadsheet_text(result.detail)]
         else:
-            confidence = None if result.confidence is None else f"{result.confidence:.6f}"
-            cells = [_number(result.text, _CHANGES_SPELLING), result.status, result.reason, confidence, ""]
-        table.writerow([spreadsheet_text(str(page.path)), page.number, *cells])
+            cells = [_number(result.text, _CHANGES_SPELLING), result.status, result.reason, _confidence(result), ""]
+        table.writerow([spreadsheet_text(str(place.path)), place.page, *cells])
 
 
-def print_form_table(rows: Iterable[tuple[Page, Form | Failure]], names: list[str]) -> None:
+def print_form_table(rows: Iterable[tuple[Place, PageReading | Failure]], names: list[str]) -> None:
     header = ["path", "page", *(heading for name in names for heading in (name, f"{name}_status")), "error"]
+    header += [f"{name}_confidence" for name in names]
     [(commonest, count)] = Counter(header).most_common(1)
     if count > 1:
         raise CapsnetError(f"the table would have two columns named {commonest!r}: rename that field")
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(map(spreadsheet_text, header))
-    for page, result in rows:
+    for place, result in rows:
         if isinstance(result, Failure):
-            cells = [*["", result.status] * len(names), spreadsheet_text(result.detail)]
+            cells = [*["", result.status] * len(names), spreadsheet_text(result.detail), *[""] * len(names)]
         else:
-            cells = [*(cell for one in result.values() for cell in (_number(one.text, _CHANGES_VALUE), one.status)), ""]
-        table.writerow([spreadsheet_text(str(page.path)), page.number, *cells])
+            readings = result.fields.values()
+            cells = [cell for one in readings for cell in (_number(one.text, _CHANGES_VALUE), one.status)]
+            cells += ["", *map(_confidence, readings)]
+        table.writerow([spreadsheet_text(str(place.path)), place.page, *cells])
+
+
+def _confidence(reading: Reading) -> str:
+    return "" if reading.confidence is None else f"{reading.confidence:.6f}"
 
 
 def _number(text: str, at_risk: re.Pattern[str]) -> str:

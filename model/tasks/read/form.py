@@ -1,51 +1,114 @@
 """Read every field of a form from one decoding of its page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from capsnet.model.arrays import Pixels, Raster
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.boxes import find_field
-from capsnet.model.images.decode import Opened, Picture, decode
-from capsnet.model.options import Ink
-from capsnet.model.results import Reading
+from capsnet.model.images.alignment.geometry import cut, moved, moved_box, scaling, size_of
+from capsnet.model.images.decode import ImageSource, Picture, decode
+from capsnet.model.images.line import KEPT_SIDE
+from capsnet.model.images.pages import Page, pages_of
+from capsnet.model.options import MAX_PIXELS, Ink
+from capsnet.model.results.form import FailedPage, FieldReading, PageReading, PageResult
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.model import Model
-from capsnet.model.tasks.read.field import Field, Read, ReadQuery
+from capsnet.model.tasks.read.field import Read, ReadQuery
+from capsnet.model.tasks.read.layout import Aligned, Layout, Unaligned
 
-_DRIFT = 4 / 210  # how far a scanner may shift a page, as a share of its shorter side: 4 mm of A4
-
-
-class ReadForm(Task[Opened, dict[str, Field], dict[str, Reading]]):
-    """`fields` holds each field's query, with its box, under its name."""
-
-    def __init__(self, model: Model, fields: Mapping[str, ReadQuery], ink: Ink) -> None:
-        super().__init__(model, tuple(fields.items()))
-        self._reads = {name: Read(model, query) for name, query in fields.items()}
-        self._ink = ink
-        self.kept_side = max(read.kept_side for read in self._reads.values())
-
-    def prepare(self, source: Opened) -> dict[str, Field]:
-        page = decode(source, self._ink)
-        return {name: _field(page, name, read) for name, read in self._reads.items()}
-
-    def infer(self, inputs: Sequence[dict[str, Field]]) -> list[dict[str, Reading]]:
-        return [{name: self._reads[name].infer([field])[0] for name, field in page.items()} for page in inputs]
+PAGE_SIDE = 2 * KEPT_SIDE  # the pixels that a page keeps along its longer side, since a field is a small part of it
+# In heights of a box: how far it is cut beyond its sides, and beyond its upper and lower edges, which writing crosses.
+_OVERSHOOT = 0.05, 0.1
 
 
-def _field(page: Picture, name: str, read: Read) -> Field:
-    box = read.query.box
-    assert box
-    if box[2] > page.width or box[3] > page.height:
-        where = ",".join(map(str, box))
-        raise CapsnetError(
-            f"the field {name!r} ({where}) reaches outside the page of {page.width}x{page.height} pixels"
-        )
-    rows, columns = page.pixels.shape[:2]
-    scale = np.array([columns / page.width, rows / page.height] * 2)
-    scaled = scale * box
-    left, top, right, bottom = np.concatenate([np.floor(scaled[:2]), np.ceil(scaled[2:])]).astype(int).tolist()
-    drift = round(_DRIFT * min(rows, columns))
-    found = left, top, right, bottom = find_field(page.pixels, (left, top, right, bottom), drift, read.query.ink)
-    x0, y0, x1, y1 = np.rint(found / scale).astype(int).tolist()
-    return read.field(page.pixels[top:bottom, left:right], (x0, y0, x1, y1))
+@dataclass(frozen=True)
+class PlacedField:
+    """A field, on the page where it was found."""
+
+    name: str
+    page: Picture
+    corners: Raster  # [4, 2] in the page's `pixels`
+
+    def cut(self) -> tuple[Pixels, Raster]:
+        """The field's upright picture, and the matrix from that to the upload."""
+        across, down = self.corners - self.corners[[1, 0, 3, 2]], self.corners - self.corners[::-1]
+        overshoot = _OVERSHOOT[0] * across * np.linalg.norm(down) / np.linalg.norm(across) + _OVERSHOOT[1] * down
+        pixels, matrix = cut(self.page.pixels, self.corners + overshoot)
+        return pixels, self.to_upload @ matrix
+
+    @property
+    def to_upload(self) -> Raster:
+        return scaling(size_of(self.page.pixels), (self.page.width, self.page.height))
+
+
+class Form:
+    """Each field's query under its name, and the way to find the fields on the pages of one stack."""
+
+    def __init__(self, fields: Mapping[str, ReadQuery], ink: Ink, reference: Picture | None) -> None:
+        self.fields, self.ink = fields, ink
+        boxes = {name: query.box for name, query in fields.items() if query.box}
+        self._layout: Layout = Aligned(reference, boxes, ink) if reference else Unaligned(boxes, ink)
+
+    @classmethod
+    def of(cls, fields: Mapping[str, ReadQuery], ink: Ink, reference: ImageSource | None) -> Self:
+        """The reference is its file's first page."""
+        with about_the_reference():
+            picture = None if reference is None else decode_page(pages_of(reference)[0], ink)
+        return cls(fields, ink, picture)
+
+    def place(self, page: Picture) -> list[PlacedField]:
+        return [PlacedField(name, page, corners) for name, corners in self._layout.locate(page).items()]
+
+
+class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
+    """Its sources are fields, so that the service can give way to other requests within a page."""
+
+    def __init__(self, model: Model, form: Form) -> None:
+        super().__init__(model, form)
+        self.form = form
+        self._reads = {name: Read(model, query) for name, query in form.fields.items()}
+
+    def prepare(self, source: PlacedField) -> PlacedField:
+        return source
+
+    def infer(self, inputs: Sequence[PlacedField]) -> list[FieldReading]:
+        return [self._read(field) for field in inputs]
+
+    def read_page(self, page: Page) -> PageResult:
+        try:
+            return self.page_reading(page, self.infer(self.form.place(decode_page(page, self.form.ink))))
+        except CapsnetError as error:
+            return failed_page(page, error)
+
+    def page_reading(self, page: Page, readings: Sequence[FieldReading]) -> PageReading:
+        is_doubtful = any(reading.status == "uncertain" for reading in readings)
+        fields = dict(zip(self._reads, readings, strict=True))
+        return PageReading(page=page.number, status="uncertain" if is_doubtful else "ok", fields=fields)
+
+    def _read(self, field: PlacedField) -> FieldReading:
+        read, (pixels, to_upload) = self._reads[field.name], field.cut()
+        [reading] = read.infer([read.field(pixels, (0, 0, *size_of(pixels)))])
+        characters = [replace(one, box=moved_box(one.box, to_upload)) for one in reading.characters]
+        corners = (moved(field.corners, field.to_upload) + 0.5).round(1).tolist()
+        return FieldReading(**vars(replace(reading, characters=characters)), corners=corners)
+
+
+def decode_page(page: Page, ink: Ink) -> Picture:
+    return decode(page.open(MAX_PIXELS, PAGE_SIDE), ink)
+
+
+def failed_page(page: Page, error: CapsnetError) -> FailedPage:
+    return FailedPage(page=page.number, code=error.code, detail=str(error))
+
+
+@contextmanager
+def about_the_reference() -> Iterator[None]:
+    """So that its errors are not taken for those of a page."""
+    try:
+        yield
+    except CapsnetError as error:
+        raise CapsnetError(f"the reference cannot be read: {error}", error.code) from None

@@ -35,12 +35,42 @@ def test_forms_become_a_row_for_each_page(tmp_path):
     sheet((300, 300)).save(tmp_path / "scans/small.png")
     describe_form(tmp_path, "zip", "=total")
     rows = table(capsnet("read", "scans", "--fields", "form.csv", "--csv", cwd=tmp_path, status=1))
-    assert list(rows[0]) == ["path", "page", "zip", "zip_status", "'=total", "'=total_status", "error"]
+    assert list(rows[0]) == [
+        *("path", "page", "zip", "zip_status", "'=total", "'=total_status", "error"),
+        *("zip_confidence", "'=total_confidence"),
+    ]
+    assert 0.5 < float(rows[0]["zip_confidence"]) <= 1 and rows[1]["'=total_confidence"] == ""
     assert [(row["page"], row["zip"], row["'=total"]) for row in rows[:3]] == [
         *(("1", "'03268", "27.5"), ("2", "945", ""), ("3", "7", "'-40"))
     ]
     assert (rows[0]["zip_status"], rows[1]["'=total_status"], rows[3]["zip_status"]) == ("ok", "blank", "error")
     assert "'zip'" in rows[3]["error"] and "outside the page of 300x300" in rows[3]["error"]
+
+
+def test_a_stack_of_pdfs_is_aligned_in_order_on_several_cores(tmp_path):
+    (tmp_path / "scans").mkdir()
+    texts = [["03268", "27.5"], ["945", ""], ["40", "3268"]]
+    first, *others = form_page(texts[0], shift=(9, 16)), form_page(texts[1]).rotate(180), sheet((1260, 1782))
+    first.save(tmp_path / "scans/a.PDF", "PDF", save_all=True, append_images=others, resolution=150, quality=90)
+    (tmp_path / "scans/b.pdf").write_bytes(b"%PDF-1.7")
+    form_page(texts[2]).rotate(90, expand=True).save(tmp_path / "scans/c.png")
+    form_page(texts[0]).reduce(2).save(tmp_path / "scans/d.png")
+    form_page(["", ""]).save(tmp_path / "blank.png")
+    describe_form(tmp_path, "zip", "total")
+    done = capsnet(
+        "read", "scans", "--fields", "form.csv", "--reference", "blank.png", "--json", cwd=tmp_path, status=1
+    )
+    pages = list(map(json.loads, done.stdout.splitlines()))
+    assert [(page["path"][6:], page["page"], page.get("code")) for page in pages] == [
+        *(("a.PDF", 1, None), ("a.PDF", 2, None), ("a.PDF", 3, "page_mismatch"), ("b.pdf", 1, "damaged_image")),
+        *(("c.png", 1, None), ("d.png", 1, None)),
+    ]
+    read = [[field["text"] for field in page["fields"].values()] for page in pages if "fields" in page]
+    assert read == [*texts, texts[0]] and "2 of 6 images not read" in done.stderr
+
+
+def test_a_reference_needs_fields():
+    assert "with --fields" in capsnet("read", "a.png", "--reference", "b.png", status=1).stderr
 
 
 def test_the_table_of_single_fields_is_training_data(tmp_path):

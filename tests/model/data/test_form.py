@@ -21,6 +21,7 @@ def test_a_form_as_a_spreadsheet_saves_it(tmp_path):
     [
         ("zip,9,2,3,4", "line 2, the field 'zip': box must be"),
         ("zip,1,2,3,4,04-Feb", "line 2, the field 'zip': digits must be"),
+        ('zip,1,2,"1,240",4', "the right '1,240' could have a thousands separator"),
         ("zip,1,2,3", "line 2 has no bottom"),
         ("zip,1,2,3,4\nzip,5,6,7,8", "line 3: a field is named 'zip' already"),
     ],
@@ -29,3 +30,17 @@ def test_a_wrong_form_is_refused_by_line(tmp_path, rows, words):
     (tmp_path / "form.csv").write_text(HEADER + rows)
     with pytest.raises(CapsnetError, match=words):
         form_fields(tmp_path / "form.csv", ReadQuery())
+
+
+@pytest.mark.parametrize(("heading", "meant"), [("digit", "digits"), ("Decimal places", "decimals")])
+def test_a_misspelt_heading_is_refused_and_an_unknown_one_is_not(heading, meant):
+    with pytest.raises(CapsnetError, match=f"{heading!r} would be ignored: name it {meant!r}"):
+        form_fields(f"name,left,top,right,bottom,{heading}\nzip,1,2,3,4,5".encode(), ReadQuery())
+    assert list(form_fields(b"name,left,top,right,bottom,details\n'=zip,1,2,3,4,5", ReadQuery())) == ["=zip"]
+
+
+def test_excels_unicode_text_is_named():
+    content = "name\tleft\ttop\tright\tbottom\r\nzip\t1\t2\t3\t4".encode("utf-16")
+    with pytest.raises(CapsnetError, match="looks like UTF-16"):
+        form_fields(content, ReadQuery())
+    assert list(form_fields(content, ReadQuery(), "utf-16")) == ["zip"]

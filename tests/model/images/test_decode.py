@@ -3,11 +3,11 @@ import io
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFilter, ImageOps
 
 from capsnet.model import CapsnetError
 from capsnet.model.images import formats
-from capsnet.model.images.decode import decode, open_image, pages_of, to_file
+from capsnet.model.images.decode import decode, open_image, to_file
 from tests.pictures import SEVEN, digit, encoded, png_header, sheet, written
 
 pillow_heif.register_heif_opener()  # to write HEIF
@@ -171,10 +171,20 @@ def test_a_box_outside_the_image_is_refused():
         decode(open_image(GREY), box=(0, 0, 121, 9))
 
 
-def test_a_tiffs_pages_are_read_in_turn_and_an_animations_frames_are_not():
-    tiff, gif = (
-        encoded(GREY, format, save_all=True, append_images=[OTHER.crop((0, 0, 90, 99))]) for format in ("TIFF", "GIF")
-    )
-    first, second = (decode(page).pixels for page in pages_of(open_image(tiff)))
-    assert np.array_equal(first, GREY) and np.array_equal(second, np.asarray(OTHER)[:99, :90])
-    assert len(list(pages_of(open_image(gif)))) == 1
+@pytest.mark.parametrize(("format", "orientation"), [("TIFF", 1), ("TIFF", 6), ("PNG", 1), ("JPEG", 6)])
+def test_a_fax_gets_square_pixels_and_keeps_its_own_coordinates(format, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    smooth = GREY.filter(ImageFilter.GaussianBlur(2))  # so that halving its rows loses little
+    fax = encoded(smooth.resize((120, 75)), format, dpi=(200, 100), exif=exif)
+    square, (x, y) = pixels(encoded(smooth, exif=exif)), (1, 2) if orientation == 1 else (2, 1)
+    whole, part = decode(open_image(fax)), decode(open_image(fax), box=(10, 20, 60, 70))
+    assert (x * whole.width, y * whole.height) == square.shape[::-1] and (part.width, part.height) == (50, 50)
+    assert np.abs(whole.pixels - square.astype(int)).mean() < 1.5
+    assert np.abs(part.pixels - square[20 * y : 70 * y, 10 * x : 60 * x].astype(int)).mean() < 1.5
+    assert pixels(to_file(Image.open(io.BytesIO(fax)))).shape == square.shape
+
+
+@pytest.mark.parametrize("dpi", [(204, 196), (300, 1), (0, 72)])
+def test_a_resolution_that_is_nearly_square_or_absurd_is_ignored(dpi):
+    assert np.array_equal(pixels(encoded(GREY, "TIFF", dpi=dpi)), GREY)

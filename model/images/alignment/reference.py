@@ -1,0 +1,178 @@
+"""Fit a page to the reference, and refuse a fit that the print does not bear out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from capsnet.model.arrays import Bounds, Raster
+from capsnet.model.errors import CapsnetError
+from capsnet.model.images.alignment.features import Features
+from capsnet.model.images.alignment.geometry import (
+    corners_of,
+    fit_pairs,
+    moved,
+    scaling,
+    shift,
+    size_of,
+    with_longer_side,
+)
+from capsnet.model.images.alignment.landmarks import Landmarks, Sightings
+from capsnet.model.images.alignment.printing import Printing, ink_of
+from capsnet.model.images.decode import Picture
+from capsnet.model.images.line.ink import ink_is_light
+from capsnet.model.options import Ink
+
+_SIDE = 1000  # pixels along the reference's longer side. All lengths here are at that size.
+_PAGE_SIDE = 1500  # more, since a photo shows a desk around the page
+_FEWEST_LANDMARKS = 6
+_PROMISING = 0.15  # the share of the landmarks from which a rough fit is worth refining
+_SURELY_FOUND = 0.5  # and the share from which a search at a finer scale would find no other
+_TOLERANCE = 2  # of a refined fit
+_COARSE = 4  # rival fits are looked for in pictures reduced by this
+_RIVALS, _AS_GOOD = 4, 0.7  # at most so many, each with this share of the best one's correlation
+_SAME_PLACE = 10  # fits that differ by less are one
+_DECISIVE = 2  # of the landmarks that only one of two fits finds, the right fit has this many times as many
+_MORE_LINES = 0.01  # the share of the lines by which a rival that shows more of them casts doubt
+_TURNED = 0.95  # weighs a half turn, so that a form that looks the same upside down is first tried upright
+
+
+@dataclass(frozen=True)
+class _Fit:
+    matrix: Raster  # from the reference to the page
+    ink: Raster  # the page's, laid on the reference
+    sightings: Sightings
+
+    def beats(self, other: "_Fit") -> bool:
+        ours, theirs = self.sightings.found, other.sightings.found
+        return bool((ours & ~theirs).sum() > max(1, _DECISIVE * (theirs & ~ours).sum()))
+
+
+def mismatch(cause: str) -> CapsnetError:
+    return CapsnetError(f"the page does not match the reference: {cause}", "page_mismatch")
+
+
+class Reference:
+    """A page of the form, blank or filled, with the fields' boxes in its own pixels."""
+
+    def __init__(self, picture: Picture, boxes: Mapping[str, Bounds], ink: Ink) -> None:
+        self.size = picture.width, picture.height
+        grey = with_longer_side(_grey(picture.pixels), _SIDE)
+        self._is_light = ink == "light" or (ink == "auto" and min(grey.shape) > 3 and ink_is_light(grey))
+        self._grey = cv2.bitwise_not(grey) if self._is_light else grey
+        to_grey = scaling(self.size, size_of(grey))
+        self._boxes = {name: moved(corners_of(box), to_grey) for name, box in boxes.items()}
+        self._printing = Printing(ink_of(self._grey), self._boxes)
+        self._landmarks = Landmarks(self._printing.ink, self._printing.known)
+
+    @property
+    def has_print(self) -> bool:
+        """Whether there is enough to fit a page by."""
+        return len(self._landmarks.points) >= _FEWEST_LANDMARKS
+
+    def locate(self, page: Raster, is_upright: bool = False) -> dict[str, Raster]:
+        """Each box's corners [4, 2] in the page's pixels. A page that does not match is refused.
+
+        So is one that fits upside down just as well, unless it `is_upright`.
+        """
+        grey = with_longer_side(_grey(page), _PAGE_SIDE)
+        grey = cv2.bitwise_not(grey) if self._is_light else grey
+        best, cause = 0.0, "it is blank, or of another form"
+        for attempt, matrix in enumerate(self._rough_fits(grey)):
+            if matrix is None or (fit := self._refined(grey, matrix)) is None:
+                continue
+            fit, is_clear = self._against_rivals(grey, fit, is_upright)
+            outline = moved(corners_of((0, 0, *size_of(grey))), np.linalg.pinv(fit.matrix))
+            fault = self._printing.fault(fit.ink, fit.sightings, outline)
+            if is_clear and not fault:
+                to_page = scaling(size_of(grey), size_of(page)) @ fit.matrix
+                bends = fit.sightings.bend(np.array([box.mean(axis=0) for box in self._boxes.values()]))
+                boxes = zip(self._boxes.items(), bends, strict=True)
+                return {name: moved(box + bend, to_page) for (name, box), bend in boxes}
+            if (share := fit.sightings.found.mean()) > best:
+                best, cause = share, fault or "it fits in two ways, as a table does one row off or upside down"
+            if attempt and best > _SURELY_FOUND:
+                break
+        raise mismatch(cause)
+
+    @cached_property
+    def _features(self) -> Features:
+        return Features.of(self._grey, self._printing.outside_boxes)
+
+    def _rough_fits(self, grey: Raster) -> Iterator[Raster | None]:
+        """The cheapest first: most scans are only shifted, or on their side."""
+        (width, height), (page_width, page_height) = size_of(self._grey), size_of(grey)
+        as_it_lies = np.diag([min(page_width, page_height) / min(width, height)] * 2 + [1])
+        if (width < height) != (page_width < page_height):
+            as_it_lies = np.array([[0, -1, page_width - 1], [1, 0, 0], [0, 0, 1]]) @ as_it_lies
+        yield next((as_it_lies @ move for move in self._moves(self._laid(grey, as_it_lies))), None)
+        for side in (_SIDE, _PAGE_SIDE):
+            reduced = with_longer_side(grey, side)
+            matrix = self._features.fit(Features.of(reduced))
+            yield None if matrix is None else scaling(size_of(reduced), size_of(grey)) @ matrix
+
+    def _laid(self, grey: Raster, matrix: Raster) -> Raster:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return ink_of(cv2.warpPerspective(grey, matrix, size_of(self._grey), flags=flags, borderValue=(0,)))
+
+    def _tried(self, grey: Raster, matrix: Raster) -> _Fit:
+        ink = self._laid(grey, matrix)
+        return _Fit(matrix, ink, self._landmarks.sight(ink))
+
+    def _refined(self, grey: Raster, matrix: Raster) -> _Fit | None:
+        """Each round brings more landmarks within reach, until they lie where the fit puts them."""
+        fit = self._tried(grey, matrix)
+        for _ in range(3):
+            seen = fit.sightings
+            points, offsets = seen.points[seen.found], seen.offsets[seen.found]
+            if seen.count < _PROMISING * len(seen.points):
+                return None
+            if (step := fit_pairs(points, points + offsets, _TOLERANCE)) is None:
+                return None
+            if np.abs(moved(seen.points, step) - seen.points).max() < _TOLERANCE:
+                break
+            fit = self._tried(grey, fit.matrix @ step)
+        return fit
+
+    def _against_rivals(self, grey: Raster, fit: _Fit, is_upright: bool) -> tuple[_Fit, bool]:
+        """A table also fits one row off, or upside down. Returns the best fit, and whether it is clearly so."""
+        points = self._landmarks.points
+        moves = (move for move in self._moves(fit.ink) if np.abs(moved(points, move) - points).max() > _SAME_PLACE)
+        rivals = [self._tried(grey, fit.matrix @ move) for move in moves]
+        if is_upright:
+            rivals = [rival for rival in rivals if rival.matrix[0, 0] > 0 or rival.beats(fit)]
+        if not rivals:
+            return fit, True
+        best, *others = sorted([fit, *rivals], key=lambda one: -one.sightings.count)
+        # The heading may speak for one fit and the table for another, as on a version with a row inserted.
+        lines = self._printing.share_of_lines(best.ink, best.sightings) + _MORE_LINES
+        is_disputed = lines < 1 and any(self._printing.share_of_lines(one.ink, one.sightings) > lines for one in others)
+        return best, all(map(best.beats, others)) and not is_disputed
+
+    def _moves(self, ink: Raster) -> list[Raster]:
+        """The shifts, with or without a half turn, that best lay the reference's print on `ink`. The best is first."""
+        printed, page = _coarse(self._printing.ink), _coarse(ink)
+        height, width = printed.shape
+        x, y = width // 3, height // 3
+        half_turn = shift(ink.shape[1] - 1, ink.shape[0] - 1) @ np.diag([-1, -1, 1])
+        peaks = []
+        for turn, turned in ((np.eye(3), page), (half_turn, _TURNED * page[::-1, ::-1])):
+            scores = cv2.matchTemplate(np.pad(turned, ((y, y), (x, x))), printed - printed.mean(), cv2.TM_CCORR)
+            rows, columns = np.nonzero((scores == cv2.dilate(scores, np.ones((5, 5), np.uint8))) & (scores > 0))
+            for k in np.argsort(-scores[rows, columns])[: _RIVALS + 1]:
+                move = shift(_COARSE * (columns[k] - x), _COARSE * (rows[k] - y))
+                peaks.append((scores[rows[k], columns[k]], turn @ move))
+        peaks.sort(key=lambda peak: -peak[0])
+        return [move for score, move in peaks[: _RIVALS + 1] if score > _AS_GOOD * peaks[0][0]]
+
+
+def _coarse(ink: Raster) -> Raster:
+    """Blurred, so that a thin line correlates as well when it falls between two pixels."""
+    blurred = cv2.GaussianBlur(ink, (0, 0), 0.7 * _COARSE)
+    return cv2.resize(blurred, None, fx=1 / _COARSE, fy=1 / _COARSE, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _grey(pixels: Raster) -> Raster:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
