@@ -58,6 +58,14 @@ class Protocol(HttpToolsProtocol):
         if not self.parser.should_upgrade():
             super().on_message_complete()
 
+    def close_after_next_reply(self, idle_seconds: int) -> None:
+        """That reply tells the client so. Closing at once would lose a request that is on its way."""
+        self.retire(idle_seconds)
+        self.timeout_keep_alive = idle_seconds
+        if self.timeout_keep_alive_task:
+            self.timeout_keep_alive_task.cancel()
+            self.timeout_keep_alive_task = self.loop.call_later(idle_seconds, self.timeout_keep_alive_handler)
+
     def _parse(self, data: bytes) -> bytes:
         """Returns what must be parsed again.
 

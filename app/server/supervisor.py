@@ -1,7 +1,6 @@
-"""`capsnet serve`: start the workers, replace any that dies or hangs, and stop them gracefully."""
+"""`capsnet serve`: start the workers, replace any that dies or hangs, reload on SIGHUP, and stop gracefully."""
 
 import logging
-import math
 import multiprocessing
 import os
 import signal
@@ -9,7 +8,7 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -28,47 +27,138 @@ log = logging.getLogger(__name__)
 _TRIES = 3  # replacements in a row that may fail to start, before the service gives up
 
 
+class _Stop(Exception):
+    """A signal has asked the service to stop."""
+
+
 def serve(settings: Settings) -> None:
-    # Replacement workers get these same bytes, whatever has happened to the folders since.
-    checkpoints = open_checkpoints(settings)
-    log_as_json()
-    uses_torch = choose_engine(settings.engine, settings.device) == "torch"
-    count = _worker_count(settings, uses_torch)
-    listeners = open_listeners(settings, count)
-    # A fork shares the checkpoints' memory, but CUDA does not survive one.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" and not uses_torch else "spawn")
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // count) if uses_torch else 1))
-    stopping: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: stopping.append(number))
-
-    def start(slot: int) -> Watched:
-        Path(shared).mkdir(0o700, exist_ok=True)  # whatever cleans the temporary folder may have removed it
-        receiver, sender = multiprocessing.Pipe(duplex=False)
-        process = context.Process(target=_work, args=(settings, checkpoints, listeners, slot, sender))  # type: ignore[attr-defined]
-        with sender:
-            process.start()
-        return Watched(process, receiver)
-
-    with tempfile.TemporaryDirectory(prefix="capsnet-metrics-") as shared:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
-        workers = [start(slot) for slot in range(count)]
+    with tempfile.TemporaryDirectory(prefix="capsnet-metrics-") as metrics_folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+        supervisor = _Supervisor(settings, Path(metrics_folder))
         try:
-            while not stopping and not all(worker.serving for worker in workers):
-                time.sleep(TICK)
-                for worker in workers:
-                    if (failure := worker.check(math.inf)) and not stopping:
-                        raise CapsnetError(failure)
-            host, port = listeners[0].getsockname()[:2]
-            url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-            log.info(
-                "serving",
-                extra={"fields": {"url": url, "models": [c.name for c in checkpoints], "workers": count}},
-            )
-            _watch(workers, start, stopping, settings.hang_timeout)
+            with suppress(_Stop):
+                supervisor.run()
         finally:
-            _stop(workers, listeners, settings)
+            supervisor.stop()
     log.info("stopped")
+
+
+class _Supervisor:
+    def __init__(self, settings: Settings, metrics_folder: Path) -> None:
+        self._settings, self._metrics_folder = settings, metrics_folder
+        self._must_stop = self._must_reload = False
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "_must_stop", True))
+        if sys.platform != "win32":
+            signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_must_reload", True))
+        # Until a reload, every worker gets these same bytes, whatever has happened to the folders since.
+        self._checkpoints = open_checkpoints(settings)
+        log_as_json()
+        uses_torch = choose_engine(settings.engine, settings.device) == "torch"
+        count = _worker_count(settings, uses_torch)
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // count) if uses_torch else 1))
+        # A fork shares the checkpoints' memory, but CUDA does not survive one.
+        self._context = multiprocessing.get_context("fork" if sys.platform == "linux" and not uses_torch else "spawn")
+        self._listeners = open_listeners(settings, count)
+        self._workers: list[Watched] = []  # one for each listener
+        self._extra: Watched | None = None  # during a reload: a worker that is starting, or the one that it relieved
+        self._failed_starts = [0] * count
+
+    def run(self) -> None:
+        self._workers.extend(self._start(slot, self._checkpoints) for slot in range(len(self._listeners)))
+        while not all(worker.serving for worker in self._workers):
+            self._sleep()
+            for worker in self._workers:
+                if (failure := worker.check(self._settings.hang_timeout)) and not self._must_stop:
+                    raise CapsnetError(failure)
+        host, port = self._listeners[0].getsockname()[:2]
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        log.info("serving", extra={"fields": {"url": url, **self._models(), "workers": len(self._workers)}})
+        while True:
+            self._watch()
+            if self._must_reload:
+                self._must_reload = False
+                self._reload()
+
+    def stop(self) -> None:
+        for listener in self._listeners:  # first, or new connections would hang in a backlog that no one reads
+            listener.close()
+        processes = [worker.process for worker in (*self._workers, self._extra) if worker]
+        for process in processes:
+            process.terminate()
+        deadline = time.monotonic() + self._settings.drain_seconds + self._settings.shutdown_timeout + 2
+        for process in processes:
+            process.join(max(0, deadline - time.monotonic()))
+            process.kill()
+
+    def _watch(self) -> None:
+        """Wait a tick, and replace any worker that has died or hangs."""
+        self._sleep()
+        for slot, worker in enumerate(self._workers):
+            if (failure := worker.check(self._settings.hang_timeout)) and not self._must_stop:
+                self._failed_starts[slot] = 0 if worker.serving else self._failed_starts[slot] + 1
+                if self._failed_starts[slot] == _TRIES:  # or its share of the connections would wait for ever
+                    raise CapsnetError(f"a worker cannot be replaced: {failure}")
+                worker.kill()
+                fields = {"worker": worker.process.pid, "exit": worker.process.exitcode, "cause": failure}
+                log.error("replacing a worker", extra={"fields": fields})
+                # Its socket stayed open, so new connections only wait.
+                self._workers[slot] = self._start(slot, worker.checkpoints)
+
+    def _reload(self) -> None:
+        log.info("reloading")
+        try:
+            checkpoints = open_checkpoints(self._settings)
+        except Exception as error:  # whatever is on the disk, the service goes on
+            failure: str | None = str(error)
+        else:
+            failure = self._replace_all(checkpoints)
+        if failure is None:
+            self._checkpoints = checkpoints
+            log.info("reloaded", extra={"fields": self._models()})
+        else:
+            self._replace_all(self._checkpoints)  # any that had already changed over
+            log.error("not reloaded", extra={"fields": {"cause": failure, **self._models()}})
+
+    def _replace_all(self, checkpoints: list[Checkpoint]) -> str | None:
+        """Give every worker these checkpoints, with one extra process at most. Returns why that failed, if it did."""
+        hang_timeout = self._settings.hang_timeout
+        for slot in range(len(self._workers)):
+            if self._workers[slot].checkpoints is checkpoints:
+                continue
+            try:
+                self._extra = new = self._start(slot, checkpoints)
+            except OSError as error:
+                return f"a worker cannot be started: {error.strerror}"
+            while not (failure := new.check(hang_timeout)) and not new.serving:
+                self._watch()
+            if not failure:
+                self._extra, self._workers[slot] = self._workers[slot], new
+                self._extra.retire()
+                while not self._extra.check(hang_timeout):
+                    self._watch()
+            self._extra.kill()
+            self._extra = None
+            if failure:
+                return failure
+        return None
+
+    def _start(self, slot: int, checkpoints: list[Checkpoint]) -> Watched:
+        self._metrics_folder.mkdir(0o700, exist_ok=True)  # whatever cleans the temporary folder may have removed it
+        ours, theirs = multiprocessing.Pipe()
+        arguments = self._settings, checkpoints, self._listeners, slot, theirs
+        process = self._context.Process(target=_work, args=arguments)  # type: ignore[attr-defined]
+        with theirs:
+            process.start()
+        return Watched(process, ours, checkpoints)
+
+    def _sleep(self) -> None:
+        time.sleep(TICK)
+        if self._must_stop:
+            raise _Stop
+
+    def _models(self) -> dict[str, list[str]]:
+        return {"models": [c.name for c in self._checkpoints], "versions": [c.sha256[:12] for c in self._checkpoints]}
 
 
 def _worker_count(settings: Settings, uses_torch: bool) -> int:
@@ -77,42 +167,21 @@ def _worker_count(settings: Settings, uses_torch: bool) -> int:
     return settings.workers or (1 if uses_torch or sys.platform == "win32" else usable_cores())
 
 
-def _watch(workers: list[Watched], start: Callable[[int], Watched], stopping: list[int], hang_timeout: float) -> None:
-    failed_starts = [0] * len(workers)
-    while not stopping:
-        time.sleep(TICK)
-        for slot, worker in enumerate(workers):
-            if (failure := worker.check(hang_timeout)) and not stopping:
-                failed_starts[slot] = 0 if worker.serving else failed_starts[slot] + 1
-                if failed_starts[slot] == _TRIES:  # or its share of the connections would wait for ever
-                    raise CapsnetError(f"a worker cannot be replaced: {failure}")
-                worker.kill(failure)
-                workers[slot] = start(slot)  # its socket stayed open, so new connections only wait
-
-
 def _work(
     settings: Settings,
     checkpoints: list[Checkpoint],
     listeners: list[socket.socket],
     slot: int,
-    report: Connection,
+    pipe: Connection,
 ) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # A terminal sends these two to every process of the service, but they are for the supervisor.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     for listener in listeners[:slot] + listeners[slot + 1 :]:
         listener.close()
     log_as_json()
     from capsnet.app.server import worker  # here, so that the supervisor stays small
 
-    worker.run(settings, checkpoints, listeners[slot], report)
-
-
-def _stop(workers: list[Watched], listeners: list[socket.socket], settings: Settings) -> None:
-    for listener in listeners:  # first, or new connections would hang in a backlog that no one reads
-        listener.close()
-    for worker in workers:
-        worker.process.terminate()
-    deadline = time.monotonic() + settings.drain_seconds + settings.shutdown_timeout + 2
-    for worker in workers:
-        worker.process.join(max(0, deadline - time.monotonic()))
-        worker.process.kill()
+    worker.run(settings, checkpoints, listeners[slot], pipe)

@@ -1,11 +1,11 @@
 """A worker process, as the supervisor sees it."""
 
-import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
-log = logging.getLogger(__name__)
+from capsnet.model.checkpoint.folder import Checkpoint
 
 TICK = 0.1  # seconds
 _STARTUP_SECONDS = 300  # a worker that has not begun to serve by then is taken to hang
@@ -14,7 +14,8 @@ _STARTUP_SECONDS = 300  # a worker that has not begun to serve by then is taken 
 @dataclass
 class Watched:
     process: BaseProcess
-    report: Connection
+    pipe: Connection
+    checkpoints: list[Checkpoint]
     serving: bool = False
     # Counted in ticks and not by the clock, so that pausing the whole service does not look like a hang.
     silent_ticks: int = 0
@@ -23,8 +24,8 @@ class Watched:
         """Call it once a tick. Returns why the worker is lost, if it is."""
         self.silent_ticks += 1
         try:
-            while self.report.poll():
-                if failure := self.report.recv():
+            while self.pipe.poll():
+                if failure := self.pipe.recv():
                     return str(failure)
                 self.serving, self.silent_ticks = True, 0
         except (EOFError, OSError):
@@ -33,15 +34,16 @@ class Watched:
             return "a worker hung" if self.serving else "a worker hung while starting"
         return None
 
-    def kill(self, cause: str) -> None:
+    def retire(self) -> None:
+        """Ask it to take no new connection, and to exit once it has served those that it has."""
+        with suppress(OSError):  # it has died, which `check` will tell
+            self.pipe.send(None)
+
+    def kill(self) -> None:
         from prometheus_client.multiprocess import mark_process_dead  # it reads its folder's name on import
 
-        process = self.process
-        process.join(TICK)  # one that is dying keeps its own exit status
-        process.kill()
-        process.join(1)
-        self.report.close()
-        log.error(
-            "replacing a worker", extra={"fields": {"worker": process.pid, "exit": process.exitcode, "cause": cause}}
-        )
-        mark_process_dead(process.pid)
+        self.process.join(TICK)  # one that is dying keeps its own exit status
+        self.process.kill()
+        self.process.join(1)
+        self.pipe.close()
+        mark_process_dead(self.process.pid)
