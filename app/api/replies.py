@@ -15,6 +15,7 @@ from capsnet.model.results import Classification, Explanation, Failure, Reading,
 from capsnet.model.tasks.base import Query
 
 NPZ = "application/x-npz"
+_AS_A_FILE = {"Content-Disposition": 'attachment; filename="reply.npz"'}  # or /docs would show it as text
 _ON_REQUEST = {"input_poses", "couplings", "input_grid"}  # left out, rather than null, unless asked for
 _WORK_PER_COUPLINGS = 500_000  # one image's are a megabyte of JSON, which takes as long as decoding this many pixels
 
@@ -55,7 +56,7 @@ def negotiated_reply(document: dict[str, Any], request: Request) -> Response:
         return json_reply(document)
     file = io.BytesIO()
     np.savez(file, **dict(_flatten(document, "")))  # compressing would take 25 times as long
-    return Response(file.getvalue(), media_type=NPZ)
+    return Response(file.getvalue(), headers=_AS_A_FILE, media_type=NPZ)
 
 
 def _quality(accept: str, media_type: str) -> float:

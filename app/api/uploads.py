@@ -3,7 +3,7 @@
 import base64
 import re
 import string
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import AnyStr
 
@@ -40,8 +40,12 @@ def unpack(body: bytes, content_type: str, most: int, option_names: Collection[s
         return Form([Upload(body)])
     is_json = _media_type(content_type) == "application/json"
     files, fields = _json(body) if is_json else parse_form(body, content_type, most)
-    given = ((name, value) for name, value in fields if name in option_names and value not in (None, ""))
-    return Form(files, tuple((name, _as_in_a_query(name, value)) for name, value in given))
+    return Form(files, options_among(fields, option_names))
+
+
+def options_among(fields: Iterable[tuple[str, object]], names: Collection[str]) -> Options:
+    given = ((name, value) for name, value in fields if name in names and value not in (None, ""))
+    return tuple((name, _as_in_a_query(name, value)) for name, value in given)
 
 
 def check_json_size(text: bytes) -> None:

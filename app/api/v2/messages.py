@@ -16,22 +16,18 @@ from capsnet.app.api.uploads import check_json_size, from_base64
 from capsnet.app.problems import invalid
 from capsnet.model.arrays import Floats
 from capsnet.model.errors import CapsnetError
-from capsnet.model.options import Ink
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 _LARGEST_VALUE = 1000  # far beyond any pixel, and far below what would overflow the network
 
 
-class Parameters(BaseModel):
+class Parameters(BaseModel, extra="allow"):
+    """The extra ones may be options of the model, such as `ink`."""
+
     binary_data_size: int | None = Field(default=None, ge=0)
     binary_data: bool | None = None
     binary_data_output: bool = False
     classification: Literal[0] = Field(default=0, description="Triton's classification extension is not offered.")
-    # A reader's options, as for /v1/read.
-    ink: Ink = "auto"
-    box: str | None = None
-    digits: int | str | None = None
-    decimals: int | None = None
 
 
 class Input(BaseModel):
@@ -54,6 +50,11 @@ class InferenceRequest(BaseModel):
     parameters: Parameters | None = None
     inputs: list[Input] = Field(min_length=1, max_length=1)
     outputs: list[Output] | None = Field(default=None, max_length=5)
+
+    def extra_parameters(self) -> list[tuple[str, object]]:
+        """Those of the request, of its input and of its outputs."""
+        given = [self.parameters, *(tensor.parameters for tensor in self.inputs + (self.outputs or []))]
+        return [item for each in given if each and each.model_extra for item in each.model_extra.items()]
 
     def wanted(self, offered: Collection[str]) -> dict[str, bool]:
         """The outputs to send, and for each whether to send it in binary."""

@@ -45,7 +45,7 @@ def _parse(request: Request, model: Model, body: bytes) -> _Inference:
     asked, binary = messages.parse_request(body, request.headers.get(messages.HEADER_LENGTH))
     signature, [image] = signature_of(model), asked.inputs
     wanted = asked.wanted(signature.outputs)
-    query = signature.query(wanted, asked.parameters or messages.Parameters())
+    query = signature.query(wanted, [*request.query_params.multi_items(), *asked.extra_parameters()], image.datatype)
     check_count(image.shape[0], settings.max_batch_files, "split it")
     if query.couplings:
         check_count(image.shape[0], settings.max_routing_files, "name outputs other than `couplings`")

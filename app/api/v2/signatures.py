@@ -1,25 +1,37 @@
 """The tensors that each kind of model takes and gives."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from capsnet.app.api.v2.messages import Parameters
+from capsnet.app.api.uploads import options_among
+from capsnet.app.api.v1 import queries
 from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.reader import ReaderCard
+from capsnet.model.errors import CapsnetError
 from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import Model
-from capsnet.model.tasks.read.box import parse_box
-from capsnet.model.tasks.read.field import ReadQuery
+
+_OPTIONS = queries.BatchParameters.model_fields.keys() - {"model", "detail"}
 
 
 @dataclass(frozen=True)
 class Signature:
     outputs: dict[str, tuple[int, ...] | None]  # the shape of one image's floats, or None for its text
     pixels: list[int] | None  # the shape of one FP32 image, if the model takes such
-    query: Callable[[Collection[str], Parameters], Query]  # from the wanted outputs and the request's parameters
+    options: tuple[str, ...]  # those of /v1 that it takes
+    route: Callable[[Collection[str]], type[queries.Parameters]]  # the /v1 route that gives the wanted outputs
+
+    def query(self, wanted: Collection[str], given: Iterable[tuple[str, object]], datatype: str) -> Query:
+        """An option of /v1 is honoured or refused. Other parameters may be meant for a proxy, and are ignored."""
+        options = options_among(given, _OPTIONS)
+        for name, value in options:
+            if name not in self.options:
+                raise CapsnetError(f"on /v2 this model takes no {name}: its options are {', '.join(self.options)}")
+            if datatype == "FP32" and value != "auto":
+                raise CapsnetError(f"FP32 pixels are fed as they are: omit {name}, or send files as BYTES")
+        return queries.parse_query(b"", self.route(wanted), options)[1]
 
 
 def signature_of(model: Model) -> Signature:
@@ -27,7 +39,8 @@ def signature_of(model: Model) -> Signature:
         return Signature(
             {"text": None, "status": None, "reason": None, "confidence": ()},
             None,
-            lambda _, given: ReadQuery(given.ink, parse_box(given.box), given.digits, given.decimals),
+            ("ink", "box", "digits", "decimals"),
+            lambda _: queries.ReadParameters,
         )
     a = model.checkpoint.card_of(ClassifierCard).architecture
     return Signature(
@@ -39,5 +52,6 @@ def signature_of(model: Model) -> Signature:
             "couplings": (a.iterations, math.prod(a.input_grid), a.classes),
         },
         [a.channels, a.size, a.size],
-        lambda wanted, _: ClassifyQuery("routing" if "couplings" in wanted else "capsules"),
+        ("ink", "preprocess"),
+        lambda wanted: queries.RoutingParameters if "couplings" in wanted else queries.CapsulesParameters,
     )

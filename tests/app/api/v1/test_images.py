@@ -74,6 +74,7 @@ def test_npz_holds_the_json_fields(http):
     reply = http.post("/v1/routing", content=PNG, headers=NPZ)
     archive, document = np.load(io.BytesIO(reply.content)), http.post("/v1/routing", content=PNG).json()
     assert reply.headers["content-type"] == "application/x-npz"
+    assert reply.headers["content-disposition"] == 'attachment; filename="reply.npz"'
     document |= {f"attributes.{name}": value for name, value in document.pop("attributes").items()}
     assert set(archive) == set(document) - {"reason", "conv_layers"}
     for name, array in archive.items():

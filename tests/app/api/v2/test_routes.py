@@ -74,6 +74,38 @@ def test_plain_json_with_extra_keys(http):
     assert reply.json()["outputs"] == [{"name": "label", "datatype": "BYTES", "shape": [1], "data": ["4"]}]
 
 
+def infer(http, model, file, query="", of_request=None, of_input=None, output="status"):
+    image = {"name": "image", "datatype": "BYTES", "shape": [1], "data": [base64.b64encode(file).decode()]}
+    asked = {"inputs": [image | {"parameters": of_input}], "parameters": of_request, "outputs": [{"name": output}]}
+    reply = http.post(f"/v2/models/{model}/infer{query}", json=asked).json()
+    return reply.get("error") or reply["outputs"][0]["data"]
+
+
+def in_each_place(name, value):
+    return [{"query": f"?{name}={value}&tenant=a"}, {"of_request": {name: value}}, {"of_input": {name: value}}]
+
+
+@pytest.mark.parametrize(("name", "value"), [("ink", "dark"), ("preprocess", "resize")])
+def test_a_classifiers_options_are_honoured_wherever_they_stand(http, name, value):
+    file = encoded(digit(7).resize((40, 50)))
+    expected = http.post(f"/v1/classify?{name}={value}", content=file).json()["probabilities"]
+    assert infer(http, "digits", file, output="probabilities") != pytest.approx(expected, abs=1e-4)
+    for place in in_each_place(name, value):
+        assert infer(http, "digits", file, output="probabilities", **place) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("place", in_each_place("box", "0,0,900,900"), ids=["query", "request", "input"])
+def test_a_box_reaches_a_reader_and_is_refused_by_a_classifier(http, place):
+    assert "0,0,900,900 reaches outside" in infer(http, "numbers", FILES[7], **place)
+    assert "takes no box" in infer(http, "digits", FILES[7], **place)
+
+
+def test_options_that_cannot_hold_are_refused(http):
+    assert "given twice" in infer(http, "digits", FILES[7], "?ink=dark", {"ink": "light"})
+    image = {"name": "image", "datatype": "FP32", "shape": [1, 1, 28, 28], "data": [0] * 784}
+    assert "omit ink" in http.post(f"{INFER}?ink=dark", json={"inputs": [image]}).json()["error"]
+
+
 def test_the_inflated_size_is_capped(http):
     reply = http.post(INFER, content=gzip.compress(bytes(40 << 20), 1), headers={"Content-Encoding": "gzip"})
     assert (reply.status_code, list(reply.json())) == (413, ["error"])
