@@ -19,6 +19,11 @@ from capsnet.model.errors import CapsnetError
 log = logging.getLogger(__name__)
 
 _REQUEST_ID = re.compile(rb"[!-~]{1,128}")
+# W3C Trace Context: a version, a trace id, a parent id and flags. Versions after 00 may add more.
+_TRACEPARENT = re.compile(
+    rb"(?:00|(?P<later>(?!00|ff)[0-9a-f]{2}))-(?P<trace>(?!0{32})[0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}"
+    rb"(?(later)(?:-.*)?)"
+)
 _OPEN_PATHS = r"/(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|(static|explorer)/.*)?"
 
 
@@ -45,6 +50,9 @@ class Observe:
         request_id = _header(scope, b"x-request-id")
         if not _REQUEST_ID.fullmatch(request_id):
             request_id = b"%024x" % self._random.getrandbits(96)
+        ids = {"request_id": request_id.decode()}
+        if parent := _TRACEPARENT.fullmatch(_header(scope, b"traceparent")):
+            ids["trace_id"] = parent["trace"].decode()
         # Proxies differ on whether they strip the prefix. Starlette's mounts need it there.
         if (root := self.settings.root_path) and not f"{scope['path']}/".startswith(f"{root}/"):
             scope["path"] = root + scope["path"]
@@ -59,7 +67,7 @@ class Observe:
         try:
             await self.app(scope, receive, send_with_id)
         except Exception:
-            log.exception("request failed", extra={"fields": {"request_id": request_id.decode()}})
+            log.exception("request failed", extra={"fields": ids})
             if not status:
                 failure = CapsnetError(
                     "the service failed: its log has the cause, under this request's id", "internal_error"
@@ -70,7 +78,7 @@ class Observe:
         self.metrics.count(route, model, status, seconds)
         if self.settings.access_log:
             fields = {
-                "request_id": request_id.decode(),
+                **ids,
                 "method": method,
                 "route": route,
                 "model": model or None,

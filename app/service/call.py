@@ -96,6 +96,7 @@ class Call:
             job.sources.clear()  # which ends its turn
         service.metrics.preprocess.observe(job.prepare_seconds)
         service.metrics.infer.observe(job.infer_seconds)
+        service.metrics.count_answers(task.model.name, job.results)
         return job.results
 
     async def reply(self, encode: Callable[[], Response]) -> Response:

@@ -1,17 +1,26 @@
 """Prometheus metrics. Under `capsnet serve` the workers write to shared files, so any scrape sees them all."""
 
 import os
+from collections.abc import Iterable
+from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
+
+from capsnet.model.results import Classification, Reading
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, models: Iterable[str]) -> None:
         self._registry = registry = CollectorRegistry()
         self._requests = Counter("capsnet_requests", "Requests", ["route", "model", "status"], registry=registry)
+        answers = Counter(
+            "capsnet_answers", "Answers, one for each image or field", ["model", "status"], registry=registry
+        )
+        # Each series starts at zero, or Prometheus would miss the first rise of a rare one.
+        self._answers = {key: answers.labels(*key) for key in product(models, ("ok", "uncertain", "blank"))}
         self._durations = Histogram(
             "capsnet_request_seconds",
             "Time from headers to reply",
@@ -50,6 +59,11 @@ class Metrics:
         requests, durations = self._children[key]
         requests.inc()
         durations.observe(seconds)
+
+    def count_answers(self, model: str, results: Iterable[object]) -> None:
+        for result in results:
+            if isinstance(result, Classification | Reading):
+                self._answers[model, result.status].inc()
 
     def exposition(self) -> bytes:
         if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:

@@ -30,7 +30,7 @@ class Lanes:
 class Service:
     def __init__(self, settings: Settings, checkpoints: list[Checkpoint]) -> None:
         self.settings = settings
-        self.metrics = Metrics()
+        self.metrics = Metrics(c.name for c in checkpoints)
         self.models = {c.name: Model(c, settings.engine, settings.device) for c in checkpoints}
         self.draining = False
         self.admission = Admission(settings, self.metrics)

@@ -3,12 +3,13 @@
 import re
 
 import httpx
+import numpy as np
 import pytest
 from starlette.testclient import TestClient
 
 from capsnet.app.api.application import create_app
 from capsnet.app.settings import Settings
-from tests.pictures import SEVEN, TINY
+from tests.pictures import SEVEN, TINY, encoded, sheet
 from tests.processes import Server, capsnet, eventually, problem_of
 
 PNG = SEVEN.read_bytes()
@@ -92,6 +93,43 @@ def test_metrics_count_every_worker(server):
     assert [server.metric("capsnet_requests_total", **labels) for _ in range(4)] == [before + 40] * 4
     for stage in ("upload", "queue", "preprocess", "infer", "encode"):
         assert server.metric("capsnet_stage_seconds_count", stage=stage) >= 40
+
+
+def test_each_answer_is_counted_by_its_status(server, http):
+    def counts(model):
+        statuses = "ok", "uncertain", "blank"
+        return np.array([server.metric("capsnet_answers_total", model=model, status=status) for status in statuses])
+
+    digits, numbers, blank = counts("digits"), counts("numbers"), encoded(sheet())
+    http.post("/v1/batch", files=[("file", file) for file in (PNG, PNG, blank, b"text")])
+    http.post("/v2/models/digits/infer", content=PNG, headers={"Inference-Header-Content-Length": "0"})
+    http.post("/v1/explore", content=PNG).raise_for_status()
+    http.post("/v1/read", content=blank)
+    http.post("/v1/read?digits=5", content=PNG)
+    assert (counts("digits") - digits).tolist() == [3, 0, 1] and (counts("numbers") - numbers).tolist() == [0, 1, 1]
+    assert 'capsnet_answers_total{model="digits-fast",status="blank"}' in http.get("/metrics").text
+
+
+TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+
+
+@pytest.mark.parametrize(
+    ("header", "trace_id"),
+    [
+        (f"00-{TRACE}-{PARENT}-01", TRACE),
+        (f"01-{TRACE}-{PARENT}-00-more", TRACE),
+        (f"00-{TRACE}-{PARENT}-01-more", None),
+        (f"ff-{TRACE}-{PARENT}-01", None),
+        (f"00-{'0' * 32}-{PARENT}-01", None),
+        (f"00-{TRACE}-{'0' * 16}-01", None),
+        (f"00-{TRACE.upper()}-{PARENT}-01", None),
+        ("", None),
+    ],
+)
+def test_the_log_has_the_trace_id_of_a_valid_traceparent(server, http, header, trace_id):
+    request_id = http.get("/healthz", headers={"traceparent": header}).headers["x-request-id"]
+    [entry] = eventually(lambda: server.logged(request_id=request_id))
+    assert entry.get("trace_id") == trace_id
 
 
 def test_clients_cannot_invent_metric_labels(http):
