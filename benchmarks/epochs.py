@@ -25,7 +25,7 @@ def report(data: str, preset: Preset, batch_size: int, compile: bool) -> None:
         first, *_, last = progress.history
         print(
             f"{preset}, batches of {batch_size}{', compiled' * compile}, on {hardware}:",
-            f"{(last.seconds - first.seconds) / (_EPOCHS - 1):.2f} s an epoch of {trainer.steps} steps,",
+            f"{(last.seconds - first.seconds) / (_EPOCHS - 1):.2f} s an epoch of {trainer.schedule.steps} steps,",
             f"after a first of {first.seconds:.1f} s; validation error {last.validation_error:.2%}",
             flush=True,
         )

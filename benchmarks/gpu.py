@@ -10,6 +10,9 @@ from benchmarks.images import digit_files
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.nn.device import choose_device
 
+# A new reader, nearly all on generated fields. Its log has each epoch's seconds.
+_READER = ["tests/fixtures/format-2/reader/fields.csv", "--preset=reader", "--epochs=3"]
+_READER += ["--out=runs/gpu-reader", "--overwrite"]
 # Each runs in a process of its own, so that one failure does not cost the other figures.
 STEPS = [
     ["pytest", "--quiet", "-m", "cuda"],
@@ -18,6 +21,8 @@ STEPS = [
     ["benchmarks.epochs", "--preset", "paper", "--compile"],
     ["benchmarks.epochs", "--preset", "compact"],
     ["benchmarks.training"],
+    ["capsnet.app", "train", *_READER],
+    ["capsnet.app", "train", *_READER, "--compile"],
 ]
 
 

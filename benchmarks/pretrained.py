@@ -24,7 +24,6 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.nn.pretrained import References
-from capsnet.model.training.classifier import measuring
 from capsnet.model.training.classifier.familiarity import spread
 from capsnet.model.training.classifier.stem import Stem
 from capsnet.model.training.classifier.trainer import ClassifierTrainer
@@ -79,12 +78,13 @@ def print_statuses(predictor: Predictor, data: str) -> None:
     print(f"{data}: {dict(Counter(r.reason or r.status for r in results))}, {milliseconds:.0f} ms of CPU each")
 
 
-def print_own_statuses(stem: Stem, checkpoint: Checkpoint) -> None:
+def print_own_statuses(trainer: ClassifierTrainer, checkpoint: Checkpoint) -> None:
     """From the features, for all the test photos."""
+    stem = trainer.stem
     test, calibration = stem.data.test, checkpoint.card_of(ClassifierCard).calibration
     references = References(*(torch.tensor(checkpoint.tensors()[f"references.{name}"]) for name in REMEMBERED))
     nearest = torch.cat([references(stem.take(batch)).amax(dim=1) for batch in torch.from_numpy(test).split(64)])
-    scores = measuring.scores(stem, test)
+    scores = trainer.scores(test)
     second, longest = np.sort(scores.lengths)[:, -2:].T
     familiar = nearest.numpy() >= (calibration.familiar or -1)
     ok = familiar & (longest >= calibration.present) & (second <= calibration.rival)
@@ -122,10 +122,11 @@ def print_erasure(predictor: Predictor, data: str) -> None:
 if __name__ == "__main__":
     data, run, *foreign = sys.argv[1:]
     with claim_hardware("cpu", "auto", compile=False) as hardware:
-        stem = ClassifierTrainer.load(RunInputs(Recipe(data, init=run), Checkpoint.open(run), hardware, Path(run))).stem
-        capsules = 1 - measuring.scores(stem, stem.data.test).outcome().error
+        trainer = ClassifierTrainer.load(RunInputs(Recipe(data, init=run), Checkpoint.open(run), hardware, Path(run)))
+        stem = trainer.stem
+        capsules = 1 - trainer.scores(stem.data.test).outcome().error
         print(f"test accuracy: capsules {capsules:.1%}, linear head {linear_head_accuracy(stem):.1%}")
-        print_own_statuses(stem, Checkpoint.open(run))
+        print_own_statuses(trainer, Checkpoint.open(run))
     if foreign:
         predictor = Predictor(run, engine="onnx")
         print_statuses(predictor, foreign[0])

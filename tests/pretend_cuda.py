@@ -49,6 +49,10 @@ class Kernels(TorchDispatchMode):
             return operator(*args, **kwargs or {})
         if not any(map(on_gpu, operands)):
             return operator(*args, **kwargs or {})
+        if "ctc_loss" in str(name):  # it reads the lengths, which are its only vectors of integers, on the host
+            lengths = [t for t in operands if t.ndim == 1 and not t.is_floating_point()]
+            self.waits.update("ctc_loss" for t in lengths if on_gpu(t))
+            operands = [t for t in operands if all(t is not length for length in lengths)]
         # CUDA lets a scalar tensor stay on the host, except for the fused optimizers, and indices too.
         on_host = [t for t in operands if not on_gpu(t) and (t.ndim or "_fused_" in str(name))]
         indexes = name is aten.index and on_gpu(args[0])

@@ -27,7 +27,8 @@ def calibrate(
     from capsnet.model.checkpoint.folder import CARD
     from capsnet.model.data.summary import SPLITS_FILE
     from capsnet.model.evaluation.answers import held_out
-    from capsnet.model.evaluation.kinds import samples_for, tighten
+    from capsnet.model.evaluation.kinds import samples_for
+    from capsnet.model.evaluation.tightening import tighten
     from capsnet.model.system.atomic import check_writable, current
     from capsnet.model.tasks.model import load_model
 

@@ -25,18 +25,14 @@ class Layers(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Material:
-    """What a run learned from and was measured on."""
+class Provenance:
+    """What a run learned from and was measured on, and how it ran."""
 
     training_images: int
     validation_images: int
     test_images: int
     generated_images: int
     fonts: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Provenance(Material):
     command: str
     data: str
     initial_weights: str | None  # the SHA-256 of the weights that `--init` named

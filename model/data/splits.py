@@ -31,7 +31,9 @@ def catalogue(images: Iterable[tuple[Sample, Prepared]], kept_labels: tuple[str,
     splits = np.array([sample.split for sample in samples])
     train, validation, test = (np.flatnonzero(splits == name) for name in ("train", "validation", "test"))
     if not len(validation):
-        validation = _hold_out(train, targets[:, 0])
+        validation = np.sort(hold_out(train, targets[train, 0], share=0.1, most=5000)[1])
+    if not len(validation):
+        raise CapsnetError("each class has one image, which leaves none to validate on: add more")
     return Catalogue(
         samples=samples,
         digests=digests,
@@ -48,13 +50,15 @@ def digest_of(prepared: Prepared) -> bytes:
     return BLANK if prepared.blank else hashlib.blake2b(prepared.pixels.tobytes(), digest_size=DIGEST_BYTES).digest()
 
 
-def _hold_out(train: Integers, targets: Integers) -> Integers:
-    """A tenth of each class, about 5,000 at most. The same for every seed, so that runs can be compared."""
-    share, random = min(0.1, 5000 / len(train)), np.random.default_rng(0)
-    held = []
-    for j in np.unique(targets[train]):
-        members = random.permutation(train[targets[train] == j])
-        held.append(members[: min(max(1, round(share * len(members))), len(members) - 1)])
-    if not sum(map(len, held)):
-        raise CapsnetError("each class has one image, which leaves none to validate on: add more")
-    return np.sort(np.concatenate(held))
+def hold_out(rows: Integers, classes: Integers, share: float, most: int) -> tuple[Integers, Integers]:
+    """The rows to train on, and that share of each class to validate on, about `most` in all at most.
+
+    They are the same for every seed, so that runs can be compared.
+    """
+    share, random, kept, held = min(share, most / len(rows)), np.random.default_rng(0), [], []
+    for j in np.unique(classes):
+        members = random.permutation(rows[classes == j])
+        count = min(max(1, round(share * len(members))), len(members) - 1)
+        kept.append(members[count:])
+        held.append(members[:count])
+    return np.concatenate(kept), np.concatenate(held)

@@ -18,6 +18,7 @@ class Answer:
     confidence: float | None
     status: Status
     reason: str | None
+    clarity: float = 0  # what `capsnet calibrate` sets a threshold for: the higher, the likelier the answer is right
 
     @property
     def truth(self) -> str:

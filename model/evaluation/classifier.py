@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.data.samples import Sample, as_one
 from capsnet.model.data.text import listed
@@ -39,7 +40,7 @@ class Evaluation:
     lift: float | None
 
 
-def classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample, Classification]]:
+def _classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample, Classification]]:
     """At least one. Unreadable images are logged and left out."""
     labels, a, found = task.card.labels, task.architecture, False
     if unknown := {label for sample in samples for label in sample.labels} - set(labels):
@@ -56,7 +57,7 @@ def classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample
         raise CapsnetError("none of the images could be read")
 
 
-def labels_given(task: Classify, sample: Sample, result: Classification) -> tuple[str, ...]:
+def _labels_given(task: Classify, sample: Sample, result: Classification) -> tuple[str, ...]:
     """The part of a result that is to be compared with the sample's labels."""
     if task.card.calibration.several or not sample.labels or result.label is None:
         return result.present
@@ -66,10 +67,11 @@ def labels_given(task: Classify, sample: Sample, result: Classification) -> tupl
 def evaluate(model: Model, samples: list[Sample], iterations: int | None = None) -> tuple[Evaluation, list[Answer]]:
     task = Classify(model, ClassifyQuery("routing", iterations=iterations, input_poses=True))
     labels, answers, marks, routings = task.card.labels, [], [], []
-    for sample, result in classify_all(task, samples):
+    for sample, result in _classify_all(task, samples):
         assert isinstance(result, Routing)
-        given = labels_given(task, sample, result)
-        answers.append(Answer(sample, as_one(given), result.confidence, result.status, result.reason))
+        given = _labels_given(task, sample, result)
+        clarity = _clarity(result.probabilities, task.card.calibration)
+        answers.append(Answer(sample, as_one(given), result.confidence, result.status, result.reason, clarity))
         marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
         if result.probabilities.any() and result.label_index is not None:
             routings.append(spread_and_lift(result, model.tensor("classes.W")))
@@ -94,6 +96,14 @@ def evaluate(model: Model, samples: list[Sample], iterations: int | None = None)
         lift=lift,
     )
     return evaluation, answers
+
+
+def _clarity(lengths: Floats, calibration: Calibration) -> float:
+    """The margin loss pulls lengths towards 0.9 and 0.1 alike, so one number can set both `present` and `rival`."""
+    if calibration.several:
+        return float(np.abs(lengths - calibration.present).min())
+    second, longest = np.sort(lengths)[-2:]
+    return float(min(longest, 1 - second))
 
 
 def spread_and_lift(routing: Routing, W: Floats) -> tuple[int, float]:

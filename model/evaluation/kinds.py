@@ -1,11 +1,11 @@
-"""Measure or calibrate a model of either kind, on the data that a command names."""
+"""Measure a model of either kind, on the data that a command names."""
 
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation import classifier, reader, thresholds
+from capsnet.model.evaluation import classifier, reader
 from capsnet.model.evaluation.answers import Answer
 from capsnet.model.tasks.model import Model
 
@@ -15,17 +15,13 @@ def samples_for(model: Model, data: str, encoding: str | None) -> list[Sample]:
 
 
 def evaluate(
-    model: Model, samples: list[Sample], iterations: int | None
+    model: Model, samples: list[Sample], iterations: int | None = None
 ) -> tuple[classifier.Evaluation | reader.ReaderEvaluation, list[Answer]]:
     if not _reads(model):
         return classifier.evaluate(model, samples, iterations)
     if iterations:
         raise CapsnetError("a reader always routes as it was trained to: leave --iterations out")
     return reader.evaluate(model, samples)
-
-
-def tighten(model: Model, samples: list[Sample], max_error: float) -> thresholds.Tightened:
-    return (reader.tighten if _reads(model) else thresholds.tighten)(model, samples, max_error)
 
 
 def _reads(model: Model) -> bool:

@@ -1,19 +1,17 @@
-"""Measure a reader on labelled fields, through the path that serves them, and set its threshold."""
+"""Measure a reader on labelled fields, through the path that serves them."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
 from tqdm import tqdm
 
-from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.evaluation.answers import Answer
-from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of, least_score
-from capsnet.model.evaluation.thresholds import Tally, Tightened
-from capsnet.model.results import Failure
+from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
+from capsnet.model.results import Failure, Reading
 from capsnet.model.results.schema import Status
 from capsnet.model.tasks.base import run_each
 from capsnet.model.tasks.model import Model
@@ -57,20 +55,8 @@ def evaluate(model: Model, samples: list[Sample]) -> tuple[ReaderEvaluation, lis
     return evaluation, answers
 
 
-def tighten(model: Model, samples: list[Sample], max_error: float) -> Tightened:
-    """The threshold is never lowered: it also keeps out words and scribbles, which labelled fields do not hold."""
-    card, answers = model.checkpoint.card_of(ReaderCard), _answers(model, samples)
-    passed = [answer for answer in answers if answer.status == "ok"]
-    if not passed:
-        raise CapsnetError(f"{model.name} answers `ok` to none of these images, which leaves nothing to calibrate")
-    right, confidence = (
-        np.array([one.right for one in passed]),
-        np.array([one.confidence for one in passed], np.float32),
-    )
-    least = least_score(confidence, right, max_error)
-    calibration = replace(card.calibration, sure=max(card.calibration.sure, least))
-    before, after = (Tally(len(kept), int((~kept).sum())) for kept in (right, right[confidence >= least]))
-    return Tightened(replace(card, calibration=calibration), len(answers), before, after)
+def answer_of(sample: Sample, reading: Reading) -> Answer:
+    return Answer(sample, reading.text, reading.confidence, reading.status, reading.reason, reading.confidence or 0)
 
 
 def edit_distance(first: str, second: str) -> int:
@@ -90,7 +76,7 @@ def _answers(model: Model, samples: list[Sample]) -> list[Answer]:
         if isinstance(result, Failure):
             log.warning("skipped %s: %s", sample.path, result.detail)
         else:
-            answers.append(Answer(sample, result.text, result.confidence, result.status, result.reason))
+            answers.append(answer_of(sample, result))
     if not answers:
         raise CapsnetError("none of the images could be read")
     return answers

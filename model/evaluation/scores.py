@@ -54,11 +54,6 @@ class Scores:
         return Outcome(np.asarray(truth), answers)
 
 
-def confusion_matrix(targets: Integers, answers: Integers, classes: int) -> Integers:
-    """Counts, by true class and answer."""
-    return np.bincount(targets * classes + answers, minlength=classes**2).reshape(classes, classes)
-
-
 def error_range(wrong: int, images: int) -> tuple[float, float]:
     """Where the error on many more such images lies, 19 times in 20: Wilson's interval."""
     middle, reach = wrong + _Z**2 / 2, _Z * math.sqrt(wrong * (images - wrong) / images + _Z**2 / 4)

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from capsnet.model.arrays import Floats
-from capsnet.model.checkpoint.card import Card, Provenance
+from capsnet.model.checkpoint.card import Card
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 from capsnet.model.export.graphs import export
@@ -33,23 +33,14 @@ def check_exporter() -> None:
         raise CapsnetError(f"torch's ONNX exporter does not load ({error}): install the `train` extra again") from None
 
 
-def finish(trainer: Trainer, hardware: Hardware, progress: Progress, start: Checkpoint | None, out: Path) -> None:
-    publish(assess(trainer, hardware, progress, start, out), progress, out)
+def finish(trainer: Trainer, hardware: Hardware, progress: Progress, out: Path) -> None:
+    publish(assess(trainer, hardware), progress, out)
 
 
-def assess(trainer: Trainer, hardware: Hardware, progress: Progress, start: Checkpoint | None, out: Path) -> Assessment:
+def assess(trainer: Trainer, hardware: Hardware) -> Assessment:
     """The last of the work on the run's device. The result's network is on the CPU, ready for export."""
-    training = Provenance(
-        **vars(trainer.material),
-        command=progress.recipe.command(str(out)),
-        data=" ".join(progress.recipe.sources),
-        initial_weights=start.sha256 if start else None,
-        epochs=len(progress.history),
-        hardware=str(hardware),
-        minutes=round(progress.seconds / 60, 1),
-    )
     with without_tf32(hardware.device):
-        assessment = trainer.assess(training)
+        assessment = trainer.assess()
     network = (trainer.network if assessment.network is None else assessment.network).cpu().eval()
     for parameter in network.parameters():
         parameter.data = parameter.data.clone(memory_format=torch.contiguous_format)
@@ -59,7 +50,8 @@ def assess(trainer: Trainer, hardware: Hardware, progress: Progress, start: Chec
 def publish(assessment: Assessment, progress: Progress, out: Path) -> None:
     log.info("exporting")
     assert assessment.network is not None
-    card = assessment.card
+    training = replace(assessment.card.training, epochs=len(progress.history), minutes=round(progress.seconds / 60, 1))
+    card = replace(assessment.card, training=training)
     checkpoint = exported(assessment.network, card, assessment.examples, out.name)
     checkpoint.write(out, assessment.reports | report_files(progress.history, assessment.confusion, card.labels))
     tested = "" if card.test_error is None else f", test error {card.test_error:.2%}"

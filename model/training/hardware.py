@@ -38,12 +38,8 @@ class Hardware:
             if isinstance(module, nn.Conv2d):  # not the whole network: `W` has four axes too
                 module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
 
-    def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
-
-    def check_batch_size(self, batch_size: int) -> None:
-        if batch_size % self.processes:
-            raise CapsnetError(f"--batch-size {batch_size} does not divide among {self.processes} processes")
+    def tensor(self, values: NDArray[Any] | Tensor) -> Tensor:
+        return torch.as_tensor(values).to(self.device, non_blocking=True)
 
     def __str__(self) -> str:
         if self.device.type == "cuda":

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from capsnet.model.checkpoint.card import Provenance
 from capsnet.model.checkpoint.classifier import ClassifierCard
-from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.checkpoint.folder import WEIGHTS, Checkpoint
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.recipe import Recipe
 
@@ -28,3 +30,22 @@ class RunInputs:
     @property
     def first_labels(self) -> tuple[str, ...]:
         return self.kept_labels + self.labels
+
+    def card_fields(
+        self, train: int, validation: int, test: int, generated: int, fonts: tuple[str, ...]
+    ) -> dict[str, Any]:
+        """What any kind of card holds while its network trains on this many images. The run's end completes it."""
+        training = Provenance(
+            training_images=train,
+            validation_images=validation,
+            test_images=test,
+            generated_images=generated,
+            fonts=fonts,
+            command=self.recipe.command(str(self.out)),
+            data=" ".join(self.recipe.sources),
+            initial_weights=self.start.sha256 if self.start else None,
+            epochs=0,
+            hardware=str(self.hardware),
+            minutes=0,
+        )
+        return {"training": training, "validation_error": 1, "test_error": None, "files": {WEIGHTS: ""}}

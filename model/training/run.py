@@ -51,19 +51,19 @@ def train(
 
     start = Checkpoint.open(recipe.init) if recipe.init else None
     torch.manual_seed(recipe.seed)
-    trainer = _trainer(recipe, start, hardware, out, given)
+    samples, labels = given or (None, ())
+    trainer = _load_trainer(RunInputs(recipe, start, hardware, out, labels), samples)
     progress = plan.saved or Progress(recipe, trainer.digest, replaces=plan.replaces)
     if progress.data_digest != trainer.digest:
         raise CapsnetError(f"the images in {recipe.data} changed since {out} began: restore them, or use --overwrite")
     fit(trainer, hardware, progress, out, on_epoch)
     if leader:
-        finish(trainer, hardware, progress, start, out)
+        finish(trainer, hardware, progress, out)
 
 
-def _trainer(recipe: Recipe, start: Checkpoint | None, hardware: Hardware, out: Path, given: Given | None) -> Trainer:
-    if recipe.preset == "reader" or (start and isinstance(start.card, ReaderCard)):
-        if given:
-            raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")
-        return ReaderTrainer(recipe, start, hardware)
-    samples, labels = given or (None, ())
-    return ClassifierTrainer.load(RunInputs(recipe, start, hardware, out, labels), samples)
+def _load_trainer(inputs: RunInputs, samples: list[Sample] | None) -> Trainer:
+    if inputs.recipe.preset != "reader" and not (inputs.start and isinstance(inputs.start.card, ReaderCard)):
+        return ClassifierTrainer.load(inputs, samples)
+    if samples:
+        raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")
+    return ReaderTrainer.load(inputs)

@@ -1,5 +1,6 @@
 """What the training loop needs to know about a kind of model and its data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -7,14 +8,15 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from capsnet.model.arrays import Floats, Integers
-from capsnet.model.checkpoint.card import Card, Material, Provenance
+from capsnet.model.checkpoint.card import Card
+from capsnet.model.training.schedule import Schedule
 
 
 @dataclass(frozen=True)
 class Assessment:
     """A trained network, measured and calibrated."""
 
-    card: Card  # its `files` are still empty
+    card: Card  # its `files`, and the run's length, are still to be filled in
     confusion: Integers  # of the validation data, by true label and answer
     examples: Floats  # a batch of real inputs, on which the exported graphs are checked
     network: nn.Module | None = None  # what to export, if that has frozen layers which the trainer's network lacks
@@ -29,25 +31,21 @@ class Trainer(Protocol):
 
     @property
     def objective(self) -> nn.Module:
-        """Takes what `batch` returns, and gives the loss."""
+        """Takes a batch as its keyword arguments, and gives the loss."""
 
     @property
     def optimizer(self) -> Optimizer:
-        """Each of its groups has a `lr_scale`, which multiplies the learning rate."""
+        """Each of its groups has an `lr_scale`, which multiplies the learning rate."""
 
-    epochs: int
-    steps: int  # in an epoch
-    learning_rate: float  # at its peak
-    warm_up: float  # the share of the run in which the learning rate rises
-    material: Material
+    schedule: Schedule
     digest: str  # of the data, so that a run is not resumed on other data
 
-    def batch(self, step: int) -> tuple[Tensor, ...]:
-        """This process's share of a batch, on the device. `step` counts from the start of the run.
+    def batches(self, first: int) -> Iterator[dict[str, Tensor]]:
+        """This process's share of each batch, from step `first` to the end of the run."""
 
-        To resume exactly, it must depend only on `step`, the seed and torch's generator, which the loop seeds.
-        """
+    def set_mode(self, step: int) -> None:
+        """Put the network in training mode, with the dropout and the frozen layers that this step has."""
 
     def validation_error(self) -> float: ...
 
-    def assess(self, training: Provenance) -> Assessment: ...
+    def assess(self) -> Assessment: ...

@@ -57,9 +57,11 @@ def test_a_training_step_never_waits_for_the_gpu(tmp_path, softmax_over):
     recipe = Recipe(DIGITS, size=16, softmax_over=softmax_over, augment="digit", batch_size=4)
     with pretend_cuda() as kernels, claim_hardware("cuda", "auto", compile=False) as hardware:
         trainer = ClassifierTrainer.load(RunInputs(recipe, None, hardware, tmp_path))
+        next(batches := trainer.batches(0))  # the first of a group uploads the indices of them all
         kernels.waits.clear()
+        trainer.set_mode(1)
         with hardware.autocast():
-            loss = trainer.objective(*trainer.batch(0))
+            loss = trainer.objective(**next(batches))
         loss.backward()
         trainer.optimizer.step()
         assert hardware.bfloat16 and on_gpu(loss) and not kernels.waits
@@ -82,7 +84,7 @@ def test_a_run_on_a_gpu_resumes_there_and_serves_on_a_cpu(tmp_path, monkeypatch)
         loop.fit(unbroken, hardware, Progress(recipe, unbroken.digest), tmp_path / "unbroken")
         assert on_gpu(resumed.network.classes.W)
         assert torch.equal(resumed.network.classes.W, unbroken.network.classes.W)
-        assessment = finish.assess(resumed, hardware, progress, start, tmp_path)
+        assessment = finish.assess(resumed, hardware)
     finish.publish(assessment, progress, tmp_path)
     assert "simulated GPU" in Checkpoint.open(tmp_path).card.training.hardware
     assert Predictor(tmp_path, engine="onnx").classify(SEVEN).label == Predictor(TINY).classify(SEVEN).label

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from capsnet.model.data.text import printable
 from capsnet.model.evaluation.scores import error_range
-from capsnet.model.evaluation.thresholds import Tightened
+from capsnet.model.evaluation.tightening import Tightened
 
 _TRUSTED = 2  # a threshold is trusted if the true error is unlikely to pass this many times the wanted one
 

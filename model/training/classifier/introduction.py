@@ -25,3 +25,13 @@ def introduce(data: Catalogue, inputs: RunInputs) -> None:
             "Add --keep-classes to keep them",
             *(name, listed(dropped)),
         )
+
+
+def warn_of_unrehearsed_classes(data: Catalogue) -> None:
+    counts = data.count(data.train) + data.count(data.generated)
+    if unseen := [label for label, count in zip(data.labels, counts, strict=True) if not count]:
+        log.warning(
+            "warning: nothing in this run shows or measures the kept classes %s, so they may get worse. "
+            "To be safe, give the model's earlier data as another source",
+            listed(unseen),
+        )

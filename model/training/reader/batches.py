@@ -2,68 +2,59 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
-from torch import Tensor
+from numpy.typing import NDArray
 
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS
 from capsnet.model.training.generated.fields.field import Field, generate_field
 from capsnet.model.training.generated.fields.sources import Sources
+from capsnet.model.training.loader import BatchGroups
 
-_SORTED_BATCHES = 16  # are made together and cut by width, so that little of a batch is padding
-_WIDEST_BATCHES = 0.75, 0.375, 0.25  # of the batch size: the widest strips differ most, so their batches are smaller
-_REUSED_AFTER = 24  # such groups, a generated field is shown once more, since making one takes a quarter of a step
-_WIDTH_STEP = 8  # few distinct widths let the convolutions reuse their plans
+# The fields of this many batches are made together and sorted by width, so that little of a batch is padding.
+_GROUP = 16
+# The widest strips differ most in width, so a group's last batches hold only these shares of the batch size.
+_WIDEST_BATCHES = 0.75, 0.375, 0.25
+# Generating a field costs a quarter of training on it, so each is used twice, this many groups apart. Workers take
+# the groups in turn, and every number of them divides this one, so the same worker makes both groups.
+_REUSED_AFTER = 24
+# A batch's width is a multiple of this, or of four times this if it is wide. With few distinct widths, the
+# convolutions reuse their plans.
+_WIDTH_STEP = 8
+
+Batch = dict[str, NDArray[Any]]  # the arguments of `ReaderObjective`
 
 
-class Batch(NamedTuple):
-    """The arguments of `ReaderObjective`."""
+class ReaderBatches(BatchGroups[Batch]):
+    size = _GROUP
 
-    strips: Tensor
-    texts: Tensor
-    boxes: Tensor
-    located: Tensor
-
-
-class Batches:
     def __init__(
         self, real: Sequence[Field], real_share: float, sources: Sources, height: int, size: int, seed: Sequence[int]
     ) -> None:
         self._real, self._real_share, self._sources = real, real_share, sources
-        self._height, self._size, self._seed = height, size, seed
-        self._made: dict[int, list[Field]] = {}
-        self._lots: dict[int, list[Field]] = {}
+        self._height, self._batch_size, self._seed = height, size, seed
+        self._kept: dict[int, list[Field]] = {}
 
-    def __getitem__(self, step: int) -> Batch:
-        if step not in self._made:
-            self._made = self._make(step // _SORTED_BATCHES)
-        return collate(self._made[step])
-
-    def _make(self, group: int) -> dict[int, list[Field]]:
+    def __getitem__(self, group: int) -> list[Batch]:
         random = np.random.default_rng([*self._seed, group, 1])
-        count = _SORTED_BATCHES * self._size
+        count = _GROUP * self._batch_size
         chosen = random.integers(len(self._real), size=round(self._real_share * count))
         fields = [distorted(self._real[index], random) for index in chosen]
         half = math.ceil((count - len(fields)) / 2)
-        fields += [*self._generated(group, half), *self._generated(group + _REUSED_AFTER, half)][: count - len(fields)]
-        fields.sort(key=lambda field: field.strip.shape[1])
-        steps = group * _SORTED_BATCHES + random.permutation(_SORTED_BATCHES)
-        last = [math.ceil(share * self._size) for share in _WIDEST_BATCHES]
-        first = np.linspace(0, count - sum(last), _SORTED_BATCHES - len(last) + 1).astype(int)
-        cuts = [*first, *(first[-1] + np.cumsum(last))]
-        return {int(step): fields[cuts[k] : cuts[k + 1]] for k, step in enumerate(steps)}
+        reused = self._kept.pop(group, None) or self._generated(group, half)
+        self._kept[group + _REUSED_AFTER] = fresh = self._generated(group + _REUSED_AFTER, half)
+        fields = sorted([*fields, *reused, *fresh][:count], key=lambda field: field.strip.shape[1])
+        last = [math.ceil(share * self._batch_size) for share in _WIDEST_BATCHES]
+        first = np.linspace(0, count - sum(last), _GROUP - len(last) + 1).astype(int)
+        edges = [*first, *(first[-1] + np.cumsum(last))]
+        return [collate(fields[edges[k] : edges[k + 1]]) for k in random.permutation(_GROUP).argsort()]
 
-    def _generated(self, lot: int, count: int) -> list[Field]:
-        """Each lot is asked for twice, and kept from the first time to the second."""
-        if lot in self._lots:
-            return self._lots.pop(lot)
-        random = np.random.default_rng([*self._seed, lot, 2])
-        self._lots[lot] = [generate_field(self._sources, self._height, random) for _ in range(count)]
-        return self._lots[lot]
+    def _generated(self, index: int, count: int) -> list[Field]:
+        random = np.random.default_rng([*self._seed, index, 2])
+        return [generate_field(self._sources, self._height, random) for _ in range(count)]
 
 
 def collate(fields: Sequence[Field]) -> Batch:
@@ -79,7 +70,8 @@ def collate(fields: Sequence[Field]) -> Batch:
         if field.boxes is not None:
             boxes[row, : len(field.text)] = field.boxes
     located = np.array([field.boxes is not None for field in fields])
-    return Batch(*map(torch.from_numpy, (strips / 255, texts, boxes, located)))
+    text_lengths = np.array([len(field.text) for field in fields])
+    return {"strips": strips / 255, "texts": texts, "text_lengths": text_lengths, "boxes": boxes, "located": located}
 
 
 def distorted(field: Field, random: Generator) -> Field:

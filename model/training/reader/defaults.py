@@ -1,11 +1,12 @@
 """The choices that a reader's recipe leaves open."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from capsnet.model.checkpoint.reader_architecture import ReaderArchitecture
 from capsnet.model.errors import CapsnetError
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe
+from capsnet.model.training.schedule import Schedule, choose_schedule
 
 _SHOWINGS = 3  # of each real field in an epoch, distorted anew each time
 _ONLY_FOR_CLASSIFIERS = (
@@ -28,27 +29,12 @@ _SEEN_BY_NEW, _SEEN_BY_TUNED = 300_000, 100_000
 _MOST_EPOCHS = 36
 
 
-@dataclass(frozen=True)
-class Schedule:
-    real: int  # fields in an epoch
-    generated: int
-    epochs: int
-    batch_size: int
-    learning_rate: float
-
-    @property
-    def steps(self) -> int:
-        return math.ceil((self.real + self.generated) / self.batch_size)
-
-    @property
-    def real_share(self) -> float:
-        return self.real / (self.real + self.generated)
-
-
 def choose_architecture(recipe: Recipe, start: ReaderArchitecture | None) -> ReaderArchitecture:
     for name in _ONLY_FOR_CLASSIFIERS:
         if getattr(recipe, name) is not None:
             raise CapsnetError(f"--{name.replace('_', '-')} does not apply to a reader: leave it out")
+    if recipe.learning_rate == 0:
+        raise CapsnetError("with --learning-rate 0 a reader would learn nothing: raise it, or leave it out")
     if recipe.preset not in (None, "reader"):
         raise CapsnetError(f"{recipe.init} is a reader, and --preset {recipe.preset} is not: leave one of them out")
     if start and recipe.softmax_over not in (None, start.softmax_over):
@@ -57,12 +43,17 @@ def choose_architecture(recipe: Recipe, start: ReaderArchitecture | None) -> Rea
     return replace(architecture, iterations=recipe.iterations or architecture.iterations)
 
 
-def choose_schedule(recipe: Recipe, real_fields: int) -> Schedule:
+def choose_mixture(recipe: Recipe, real_fields: int) -> tuple[int, int]:
+    """How many real and how many generated fields an epoch shows."""
     real, generated = _SHOWINGS * real_fields, recipe.generate
     if generated is None:
         generated = max(
             _FEWEST_GENERATED if recipe.init else _GENERATED_FOR_NEW, round(_GENERATED_FOR_EACH_REAL * real)
         )
-    seen = _SEEN_BY_TUNED if recipe.init else _SEEN_BY_NEW
-    epochs = recipe.epochs or min(max(round(seen / (real + generated)), 1), _MOST_EPOCHS)
-    return Schedule(real, generated, epochs, recipe.batch_size or 32, recipe.learning_rate or 0.003)
+    return real, generated
+
+
+def reader_schedule(inputs: RunInputs, epoch_fields: int) -> Schedule:
+    seen = _SEEN_BY_TUNED if inputs.start else _SEEN_BY_NEW
+    epochs = min(max(round(seen / epoch_fields), 1), _MOST_EPOCHS)
+    return choose_schedule(inputs, epoch_fields, epochs=epochs, batch_size=32, learning_rate=0.003, warm_up=0.05)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from capsnet.model.arrays import Raster
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample, Split
+from capsnet.model.data.splits import hold_out
 from capsnet.model.data.text import to_csv
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
@@ -20,14 +21,12 @@ from capsnet.model.training.generated.fonts import Fonts
 
 log = logging.getLogger(__name__)
 
-_HELD_OUT, _MOST_HELD_OUT = 0.12, 2000
-
 
 @dataclass(frozen=True)
 class RealFields:
     train: list[Field]
-    validation: list[Field]
-    test: list[Field]
+    validation: list[Sample]
+    test: list[Sample]
     table: bytes  # a CSV of every field with its split, which is itself a source of data
 
 
@@ -43,12 +42,13 @@ def load_fields(samples: list[Sample], height: int) -> RealFields:
     if len(train) < (1 if splits["validation"] else 2):
         raise CapsnetError(f"a reader needs a field to train on and one to validate on, and has {len(train)} to train")
     if not splits["validation"]:
-        order = np.random.default_rng(0).permutation(len(train))
-        held = min(max(1, round(_HELD_OUT * len(train))), _MOST_HELD_OUT)
-        splits["validation"], splits["train"] = ([train[index] for index in part] for part in np.split(order, [held]))
+        parts = hold_out(np.arange(len(train)), np.zeros(len(train), int), share=0.12, most=2000)
+        splits["train"], splits["validation"] = ([train[index] for index in part] for part in parts)
     rows = [(os.path.realpath(s.path), s.label, split) for split in splits for s, _ in splits[split] if s.path]
-    fields = {split: [field for _, field in pairs] for split, pairs in splits.items()}
-    return RealFields(fields["train"], fields["validation"], fields["test"], to_csv([("path", "text", "split"), *rows]))
+    validation, test = ([sample for sample, _ in pairs] for pairs in (splits["validation"], splits["test"]))
+    return RealFields(
+        [field for _, field in splits["train"]], validation, test, to_csv([("path", "text", "split"), *rows])
+    )
 
 
 def _field(sample: Sample, height: int) -> Field:

@@ -22,8 +22,11 @@ class ReaderObjective(nn.Module):
         self.network = network
         self.register_buffer("usual_box", torch.tensor(BOX_USUAL))
 
-    def forward(self, strips: Tensor, texts: Tensor, boxes: Tensor, located: Tensor) -> Tensor:
-        """`texts` [B, L] are classes, then -1. `boxes` [B, L, 4] are in pixels, and count where `located` [B] is."""
+    def forward(self, strips: Tensor, texts: Tensor, text_lengths: Tensor, boxes: Tensor, located: Tensor) -> Tensor:
+        """`texts` [B, L] are classes, then -1. `boxes` [B, L, 4] are in pixels, and count where `located` [B] is.
+
+        `text_lengths` [B] stay on the CPU, where `ctc_loss` reads them: from a GPU, it would have to wait for them.
+        """
         trace = self.network(strips)
         poses, lengths = trace.poses, trace.lengths
         count, positions, classes = lengths.shape
@@ -31,8 +34,8 @@ class ReaderObjective(nn.Module):
         ctc = nn.functional.ctc_loss(
             log_probabilities,
             texts.clamp(min=0),
-            texts.new_full((count,), positions),
-            (texts >= 0).sum(dim=1),
+            torch.full_like(text_lengths, positions),
+            text_lengths,
             blank=classes - 1,
             reduction="sum",
             zero_infinity=True,  # a text too long for its strip

@@ -2,30 +2,35 @@
 
 import hashlib
 import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.checkpoint.card import Material, Provenance
-from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.checkpoint.reader_architecture import CHARACTERS
+from capsnet.model.checkpoint.reader_architecture import CHARACTERS, ReaderArchitecture
 from capsnet.model.data.fields import field_samples
+from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import SPLITS_FILE
 from capsnet.model.nn.reader import ReaderNetwork
-from capsnet.model.training.generated.fields.field import Field, generate_field
+from capsnet.model.results import Failure
+from capsnet.model.tasks.base import attempt
+from capsnet.model.tasks.read.field import Read, ReadQuery
+from capsnet.model.training.generated.fields.field import generate_field
 from capsnet.model.training.generated.fields.sources import Sources
 from capsnet.model.training.generated.fonts import Fonts
-from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.reader import defaults
-from capsnet.model.training.reader.batches import Batches, collate
-from capsnet.model.training.reader.calibration import Answer, calibrate, confusion
-from capsnet.model.training.reader.fields import load_fields, load_sources
+from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.reader import defaults, validation
+from capsnet.model.training.reader.batches import ReaderBatches, collate
+from capsnet.model.training.reader.fields import RealFields, load_fields, load_sources
 from capsnet.model.training.reader.objective import ReaderObjective
 from capsnet.model.training.reader.optimizer import ReaderOptimizer
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.trainer import Assessment
+from capsnet.model.training.validation import keeps_calibration, live_model
 
 log = logging.getLogger(__name__)
 
@@ -39,21 +44,22 @@ _FROZEN_FROM = 0.7
 
 
 class ReaderTrainer:
-    warm_up = 0.05
-
-    def __init__(self, recipe: Recipe, start: Checkpoint | None, hardware: Hardware) -> None:
+    @classmethod
+    def load(cls, inputs: RunInputs) -> Self:
+        recipe, start = inputs.recipe, inputs.start
         a = defaults.choose_architecture(recipe, start.card_of(ReaderCard).architecture if start else None)
         samples = [sample for data in recipe.sources for sample in field_samples(data, recipe.encoding)]
         fonts, real = Fonts(recipe.fonts), load_fields(samples, a.height)
-        schedule = defaults.choose_schedule(recipe, len(real.train))
-        hardware.check_batch_size(schedule.batch_size)
-        sources = load_sources(fonts) if schedule.generated else Sources()
-        size, seed = schedule.batch_size // hardware.processes, (recipe.seed, hardware.rank)
-        self._batches = Batches(real.train, schedule.real_share, sources, a.height, size, seed)
-        self._hardware, self._real, self._validation = hardware, real, [real.validation]
-        if schedule.real_share < _GENERAL_BELOW:
-            random, count = np.random.default_rng(0), min(schedule.generated // 10, _MOST_GENERATED_TO_VALIDATE)
-            self._validation.append([generate_field(sources, a.height, random) for _ in range(count)])
+        return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts), fonts.names)
+
+    def __init__(
+        self, inputs: RunInputs, a: ReaderArchitecture, real: RealFields, sources: Sources, fonts: tuple[str, ...]
+    ) -> None:
+        self._inputs, self._real, start, hardware = inputs, real, inputs.start, inputs.hardware
+        shown, generated = defaults.choose_mixture(inputs.recipe, len(real.train))
+        self.schedule, real_share = defaults.reader_schedule(inputs, shown + generated), shown / (shown + generated)
+        size, seed = self.schedule.batch_size // hardware.processes, (inputs.recipe.seed, hardware.rank)
+        self._batches = ReaderBatches(real.train, real_share, sources, a.height, size, seed)
 
         self.network = ReaderNetwork(a)
         if start:
@@ -61,53 +67,68 @@ class ReaderTrainer:
         hardware.place(self.network)
         self.objective = ReaderObjective(self.network).to(hardware.device)
         self.optimizer = ReaderOptimizer(self.network)
-        self.epochs, self.steps, self.learning_rate = schedule.epochs, schedule.steps, schedule.learning_rate
         texts = [field.text for field in real.train]
         self.digest = hashlib.sha256(repr((texts, len(real.validation))).encode()).hexdigest()
-        self.material = Material(
-            training_images=len(real.train),
-            validation_images=sum(map(len, self._validation)),
-            test_images=len(real.test),
-            generated_images=schedule.generated * schedule.epochs,
-            fonts=fonts.names,
+
+        random = np.random.default_rng(0)
+        count = min(generated // 10, _MOST_GENERATED_TO_VALIDATE) if real_share < _GENERAL_BELOW else 0
+        drawn = [generate_field(sources, a.height, random) for _ in range(count)]
+        counts = len(real.train), len(real.validation) + count, len(real.test)
+        self._card = ReaderCard(
+            format=2,
+            architecture=a,
+            labels=CHARACTERS,
+            calibration=validation.uncalibrated(0),
+            **inputs.card_fields(*counts, generated * self.schedule.epochs, fonts),
         )
+        self._validation = [
+            self._prepared(real.validation),
+            [validation.prepared_strip(field.strip, field.text) for field in drawn],
+        ]
         log.info(
             "%d training, %d validation and %d test fields, and %d generated ones an epoch; on %s",
-            *(len(real.train), self.material.validation_images, len(real.test), schedule.generated, hardware),
+            *(*counts, generated, hardware),
         )
         if start and hardware.rank == 0:
             log.info("before fine-tuning: validation error %.2f%%", 100 * self.validation_error())
 
-    def batch(self, step: int) -> tuple[Tensor, ...]:
+    def batches(self, first: int) -> Iterator[dict[str, Tensor]]:
+        for batch in self._batches.load(first, self.schedule.total):
+            on_host = {"text_lengths": torch.from_numpy(batch.pop("text_lengths"))}
+            yield on_host | {name: self._inputs.hardware.tensor(values) for name, values in batch.items()}
+
+    def set_mode(self, step: int) -> None:
+        self.network.train()
         for module in self.network.modules():
             if isinstance(module, nn.BatchNorm2d):
-                module.train(step < _FROZEN_FROM * self.steps * self.epochs)
-        return tuple(tensor.to(self._hardware.device) for tensor in self._batches[step])
+                module.train(step < _FROZEN_FROM * self.schedule.total)
 
     def validation_error(self) -> float:
-        return _error([self._answers(fields) for fields in self._validation])
+        return validation.mean_error([validation.answers_to(fields, self._task()) for fields in self._validation])
 
-    def assess(self, training: Provenance) -> Assessment:
-        groups = [self._answers(fields) for fields in self._validation]
-        card = ReaderCard(
-            format=2,
-            architecture=self.network.architecture,
-            labels=CHARACTERS,
-            calibration=calibrate(groups, self.network.sharpness.item()),
-            training=training,
-            validation_error=_error(groups),
-            test_error=_error([self._answers(self._real.test)]) if self._real.test else None,
-            files={},
+    def assess(self) -> Assessment:
+        task, start, sharpness = self._task(), self._inputs.start, round(self.network.sharpness.item(), 4)
+        groups = [validation.answers_to(fields, task) for fields in self._validation]
+        answers, tested = [*chain(*groups)], validation.answers_to(self._prepared(self._real.test), task)
+        if keeps_calibration([*map(validation.is_right, answers)], bool(start)) and start:
+            calibration = replace(start.card_of(ReaderCard).calibration, sharpness=sharpness)
+        else:
+            calibration = validation.calibrate(groups, sharpness)
+        card = replace(
+            self._card,
+            calibration=calibration,
+            validation_error=validation.mean_error(groups),
+            test_error=validation.mean_error([tested]) if tested else None,
         )
-        answers = [answer for group in groups for answer in group]
-        examples = collate(self._real.validation[:4]).strips.numpy()
-        return Assessment(card, confusion(answers), examples, reports={SPLITS_FILE: self._real.table})
+        examples = collate(self._real.train[:4])["strips"]
+        return Assessment(card, validation.confusion(answers), examples, reports={SPLITS_FILE: self._real.table})
 
-    def _answers(self, fields: list[Field]) -> list[Answer]:
-        self.network.eval()
-        return [Answer.of(self.network, field) for field in fields]
+    def _task(self) -> Read:
+        card = replace(self._card, calibration=validation.uncalibrated(self.network.sharpness.item()))
+        return ReadQuery().task(live_model(self.network, card))
 
-
-def _error(groups: list[list[Answer]]) -> float:
-    """Of whole numbers. Real and generated fields count alike, however many there are of each."""
-    return float(np.mean([np.mean([not answer.right for answer in group]) for group in groups if group]))
+    def _prepared(self, samples: list[Sample]) -> validation.Prepared:
+        """Without those that the service would refuse."""
+        task = self._task()
+        fields = [(sample, attempt(task.prepare, task.open(sample.source))) for sample in samples]
+        return [(sample, field) for sample, field in fields if not isinstance(field, Failure)]

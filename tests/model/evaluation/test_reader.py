@@ -5,7 +5,8 @@ import pytest
 
 from capsnet.model import Predictor
 from capsnet.model.data.samples import Sample
-from capsnet.model.evaluation.reader import edit_distance, tighten
+from capsnet.model.evaluation.reader import edit_distance
+from capsnet.model.evaluation.tightening import tighten
 from capsnet.model.tasks.model import load_model
 from tests.forms import number
 

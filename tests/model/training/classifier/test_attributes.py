@@ -66,7 +66,7 @@ def test_a_blank_and_a_model_without_names_have_none(predictor, own_model):
     ],
 )
 def test_a_run_names_its_poses_if_asked_or_if_its_start_did(tmp_path, monkeypatch, options, named):
-    monkeypatch.setattr(run, "finish", lambda trainer, *_: cards.append(trainer.assess(None).card))
+    monkeypatch.setattr(run, "finish", lambda trainer, *_: cards.append(trainer.assess().card))
     cards = []
     train(FIXTURES / "digits", tmp_path, epochs=1, **options)
     assert len(cards[0].attributes) == 3 * named

@@ -21,18 +21,22 @@ def pasted(text, top):
     return Field(strip, text, np.array(boxes, np.float32))
 
 
+def tensors(fields):
+    return {name: torch.from_numpy(values) for name, values in collate(fields).items()}
+
+
 def test_training_teaches_texts_lengths_and_boxes():
     torch.manual_seed(0)
     network, fields = ReaderNetwork(SMALL), [pasted("377", 0), pasted("730", 4), pasted("003", 2)]
-    objective, optimizer, batch = ReaderObjective(network), ReaderOptimizer(network), collate(fields)
+    objective, optimizer, batch = ReaderObjective(network), ReaderOptimizer(network), tensors(fields)
     for step in range(60):
         for group in optimizer.param_groups:
             group["lr"] = group["lr_scale"] * 0.005 * (1 - step / 60)
         optimizer.zero_grad()
-        objective(*batch).backward()
+        objective(**batch).backward()
         optimizer.step()
 
-    trace = network.requires_grad_(False)(batch.strips)
+    trace = network.requires_grad_(False)(batch["strips"])
     for row, field in enumerate(fields):
         best = trace.lengths[row].argmax(dim=1).unique_consecutive()
         assert "".join(CHARACTERS[j] for j in best) == field.text
@@ -43,5 +47,5 @@ def test_training_teaches_texts_lengths_and_boxes():
 
 def test_blank_unlocated_and_overlong_texts_give_finite_gradients():
     network, strip = ReaderNetwork(SMALL), np.zeros((32, 16), np.uint8)
-    ReaderObjective(network)(*collate([Field(strip, ""), Field(strip, "12"), Field(strip, "1" * 20)])).backward()
+    ReaderObjective(network)(**tensors([Field(strip, ""), Field(strip, "12"), Field(strip, "1" * 20)])).backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())

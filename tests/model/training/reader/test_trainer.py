@@ -1,6 +1,7 @@
 """Whole runs, as fine-tunings of the tiny reader among the fixtures."""
 
 import json
+import multiprocessing
 import shutil
 from dataclasses import replace
 
@@ -15,11 +16,12 @@ from capsnet.model.data.fields import field_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware, claim_hardware
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.reader.fields import load_fields
 from capsnet.model.training.reader.trainer import ReaderTrainer
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import read_progress, state_file
-from tests.pictures import FIXTURES, SEVEN
+from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN
 from tests.pretend_cuda import on_gpu, pretend_cuda
 
 FOLDER = FIXTURES / "format-2/reader"
@@ -65,9 +67,10 @@ def test_a_stopped_run_resumes_exactly(tmp_path, trained, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "option", [{"size": 40}, {"decoder": False}, {"preset": "compact"}, {"softmax_over": "inputs"}]
+    "option",
+    [{"learning_rate": 0}, {"size": 40}, {"decoder": False}, {"preset": "compact"}, {"softmax_over": "inputs"}],
 )
-def test_a_classifiers_option_is_refused_by_name(tmp_path, option):
+def test_an_unsuitable_option_is_refused_by_name(tmp_path, option):
     with pytest.raises(CapsnetError, match="--" + next(iter(option)).replace("_", "-")):
         run.train(replace(RECIPE, **option), tmp_path, CPU)
 
@@ -82,15 +85,74 @@ def test_unusable_fields_are_named_and_left_out(tmp_path, caplog):
         load_fields(extra, 32)
 
 
-def test_a_run_on_a_gpu_stays_there():
-    with pretend_cuda(), claim_hardware("cuda", "auto", compile=False) as hardware:
-        trainer = ReaderTrainer(RECIPE, Checkpoint.open(RECIPE.init), hardware)
+def load(hardware=CPU, **options):
+    return ReaderTrainer.load(RunInputs(replace(RECIPE, **options), Checkpoint.open(RECIPE.init), hardware, FOLDER))
+
+
+def strips(trainer, first=0):
+    return [batch["strips"].numpy().tobytes() for batch in trainer.batches(first)]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork", "ignore:This DataLoader will create")
+def test_batches_depend_on_the_process_but_not_on_workers_or_resuming(monkeypatch):
+    alone = strips(load())
+    assert len(set(alone)) == 52 and not set(alone) & set(strips(load(replace(CPU, rank=1))))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    batches = load().batches(19)
+    assert next(batches)["strips"].numpy().tobytes() == alone[19] and len(multiprocessing.active_children()) == 2
+    assert [batch["strips"].numpy().tobytes() for batch in batches] == alone[20:]
+
+
+def test_batches_hold_their_share_of_real_fields():
+    """Only generated fields are located. An epoch has 78 real ones and 24 generated."""
+    located = torch.cat([batch["located"] for batch in load().batches(0)])
+    assert located.float().mean() == pytest.approx(24 / 102, abs=0.03)
+
+
+def test_batch_normalisation_is_frozen_towards_the_end():
+    trainer = load()
+    for step, frozen in ((0, False), (40, True)):
+        before = trainer.network.stem[1].running_mean.clone()
+        trainer.set_mode(step)
+        trainer.objective(**next(trainer.batches(step)))
+        assert torch.equal(before, trainer.network.stem[1].running_mean) == frozen
+
+
+def test_validation_answers_as_the_service_does(tmp_path):
+    rows = [f"{file},{file.parent.name},validation" for file in DIGIT_FILES]
+    shutil.copy(SEVEN, tmp_path / "seven.png")
+    (tmp_path / "fields.csv").write_text("\n".join(["path,text,split", "seven.png,7,train", *rows]))
+    served = Predictor(RECIPE.init).read_many(DIGIT_FILES)
+    error = np.mean([reading.text != file.parent.name for reading, file in zip(served, DIGIT_FILES, strict=True)])
+    assert load(data=str(tmp_path / "fields.csv"), generate=0).validation_error() == error < 1
+
+
+def test_a_few_fields_leave_the_calibration_as_it_was(caplog):
+    assert load().assess().card.calibration == Checkpoint.open(RECIPE.init).card.calibration
+    assert "4 validation images are too few" in caplog.text and "stay as they were" in caplog.text
+
+
+def test_a_step_on_a_gpu_never_reads_back():
+    expected = load().validation_error()
+    with pretend_cuda() as kernels, claim_hardware("cuda", "auto", compile=False) as hardware:
+        trainer = load(hardware)
+        assert trainer.validation_error() == expected
+        trainer.set_mode(0)
+        batch = next(trainer.batches(0))
+        kernels.waits.clear()
         with hardware.autocast():
-            loss = trainer.objective(*trainer.batch(0))
+            loss = trainer.objective(**batch)
         loss.backward()
         trainer.optimizer.step()
-        assert hardware.bfloat16 and on_gpu(loss) and loss.isfinite()
-        assert 0 <= trainer.validation_error() <= 1
+        assert hardware.bfloat16 and on_gpu(loss) and not kernels.waits and loss.isfinite()
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("compile", [False, True])
+def test_a_reader_from_a_gpu_serves_on_a_cpu(tmp_path, compile):
+    with claim_hardware("cuda", "auto", compile) as hardware:
+        run.train(RECIPE, tmp_path, hardware)
+    assert Predictor(tmp_path, engine="onnx").read(SEVEN).text == "7"
 
 
 @pytest.mark.parametrize("engine", ["onnx", "torch"])

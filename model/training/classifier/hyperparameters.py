@@ -1,0 +1,44 @@
+"""How each preset is trained, unless the user says otherwise."""
+
+from dataclasses import dataclass, replace
+
+from capsnet.model.options import ClassifierPreset, SoftmaxAxis
+from capsnet.model.training.classifier.defaults import given
+from capsnet.model.training.classifier.objective import Penalties
+from capsnet.model.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    images_shown: int = 200_000  # in a run of 10 to 100 epochs
+    learning_rate: float = 3e-3
+    dropout: float = 0
+    sparsity: float = 0
+    evenness: float = 0
+    generated_per_real: float = 0.4  # images in an epoch
+
+
+_BY_PRESET: dict[ClassifierPreset, Hyperparameters] = {
+    # Without the sparsity, every input capsule fires a little for every image. No vote is then long enough
+    # to win its coupling, and the couplings stay nearly uniform.
+    "compact": Hyperparameters(dropout=0.4, sparsity=0.03),
+    "paper": Hyperparameters(learning_rate=1e-3),
+    "conv": Hyperparameters(),
+    # A backbone's cells all see the whole image. Unless evenness costs, the background votes as the object does.
+    "pretrained": Hyperparameters(images_shown=10_000, evenness=0.05),
+}
+# With the softmax over inputs the opposite happens: unpenalised, a class attends to only two or three inputs.
+_CONCENTRATION = 0.05
+
+
+def choose_hyperparameters(recipe: Recipe, preset: ClassifierPreset) -> Hyperparameters:
+    usual = _BY_PRESET[preset]
+    if recipe.keep_classes:  # small steps, taken mostly on what the model knows already
+        usual = replace(usual, learning_rate=usual.learning_rate / 3, dropout=0, generated_per_real=3)
+    return replace(usual, dropout=given(recipe.dropout, usual.dropout))
+
+
+def choose_penalties(chosen: Hyperparameters, softmax_over: SoftmaxAxis) -> Penalties:
+    if softmax_over == "inputs":
+        return Penalties(evenness=chosen.evenness, concentration=_CONCENTRATION)
+    return Penalties(evenness=chosen.evenness, sparsity=chosen.sparsity)

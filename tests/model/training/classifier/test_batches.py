@@ -1,0 +1,55 @@
+import multiprocessing
+from dataclasses import replace
+
+import pytest
+import torch
+
+from capsnet.model.training.classifier.trainer import ClassifierTrainer
+from capsnet.model.training.hardware import Hardware, claim_hardware
+from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.recipe import Recipe
+from tests.pictures import FIXTURES
+from tests.pretend_cuda import pretend_cuda
+
+CPU = Hardware(torch.device("cpu"), bfloat16=False)
+RECIPE = Recipe(str(FIXTURES / "digits"), size=16, capsule_types=1, decoder=False, epochs=2, batch_size=4)
+
+
+def load(hardware=CPU, **options):
+    return ClassifierTrainer.load(RunInputs(replace(RECIPE, **options), None, hardware, FIXTURES))
+
+
+def images(batches):
+    return torch.stack([batch["images"] for batch in batches])
+
+
+def test_a_gpu_augments_many_batches_at_once_and_each_resumes_exactly(monkeypatch):
+    monkeypatch.setattr("capsnet.model.training.classifier.batches._GPU_VALUES", 4 * 4 * 256)  # four steps
+    with pretend_cuda() as kernels, claim_hardware("cuda", "float32", compile=False) as hardware:
+        trainer, launches = load(hardware), []
+        unbroken = trainer.batches(0)
+        for step in range(10):
+            kernels.launches.clear()
+            batch = next(unbroken)["images"]
+            launches.append(kernels.launches.total())
+            assert torch.equal(batch, next(trainer.batches(step))["images"])
+    assert [count > 0 for count in launches] == [step % 4 == 0 for step in range(10)]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork", "ignore:This DataLoader will create")
+def test_workers_make_the_same_batches(monkeypatch):
+    alone = images(load().batches(0))
+    assert len(alone.unique(dim=0)) == 10 and not torch.equal(alone, images(load(seed=1).batches(0)))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    first = next(batches := load().batches(3))
+    assert len(multiprocessing.active_children()) == 1 and torch.equal(images([first, *batches]), alone[3:])
+
+
+def test_fetching_a_batch_changes_no_mode_and_dropout_fades_out():
+    trainer = load(dropout=0.4, epochs=20)
+    trainer.network.eval()
+    next(trainer.batches(0))
+    assert not any(module.training for module in trainer.network.modules()) and not trainer.network.classes.dropout
+    for step, dropout in ((0, 0.4), (79, 0.4), (87, 0.2), (99, 0)):
+        trainer.set_mode(step)
+        assert trainer.network.training and trainer.network.classes.dropout == dropout
