@@ -21,6 +21,7 @@ class Calibration:
     familiar: Annotated[float, Field(ge=-1, le=1)] | None = None  # a familiarity below this means `unfamiliar`
     several: bool = False  # whether an image may have several labels, so that the answer is all that are present
     margin: Share = 0  # with several, a length closer than this to `present` means `unclear`
+    sure: Share = 0  # a confidence below this means `several_classes`, or `unclear` with several
 
     def confidence(self, lengths: Floats) -> Floats:
         """The chance that the answer is right, for `lengths` [..., J]."""
@@ -29,12 +30,13 @@ class Calibration:
         odds = np.exp(self.sharpness * (lengths - lengths.max(axis=-1, keepdims=True)))
         return np.asarray(1 / odds.sum(axis=-1))  # the top of softmax(sharpness * lengths)
 
-    def doubt(self, descending: list[float], familiarity: float | None) -> Doubt | None:
+    def doubt(self, descending: list[float], confidence: float, familiarity: float | None) -> Doubt | None:
         """For one image's lengths, longest first."""
         if familiarity is not None and self.familiar is not None and familiarity < self.familiar:
             return "unfamiliar"
         if descending[0] < self.present:
             return "no_class"
+        unsure = confidence < self.sure
         if self.several:
-            return "unclear" if any(abs(length - self.present) < self.margin for length in descending) else None
-        return "several_classes" if descending[1] > self.rival else None
+            return "unclear" if unsure or any(abs(each - self.present) < self.margin for each in descending) else None
+        return "several_classes" if unsure or descending[1] > self.rival else None

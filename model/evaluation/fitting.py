@@ -8,6 +8,8 @@ from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.errors import CapsnetError
 from capsnet.model.evaluation.scores import Scores
 
+EVEN_ODDS = 0.5  # an answer that is more likely wrong than right is never `ok`
+
 _BOUNDS = (0.5, 0.8)  # a weak model or a small validation set would push a threshold to where it means nothing
 _LENIENT_BOUNDS = (0.35, 0.5)  # of `present`, where familiarity already keeps out the images of no class
 _CANDIDATES = sorted(np.arange(30, 71) / 100, key=lambda length: abs(length - 0.5))  # of `present`, with several labels
@@ -15,7 +17,8 @@ _MARGIN = 0.05
 
 
 def calibrate(scores: Scores, familiar: float | None = None) -> Calibration:
-    thresholds = replace(_for_several(scores) if scores.several else _for_one(scores, familiar), familiar=familiar)
+    thresholds = _for_several(scores) if scores.several else _for_one(scores, familiar)
+    thresholds = replace(thresholds, familiar=familiar, sure=EVEN_ODDS)
     lengths, right = scores.lengths, scores.outcome(thresholds.present).right
     if not scores.several:  # `confidence` is about the label, which an image of no class has none of
         labelled = scores.targets[:, 0] >= 0

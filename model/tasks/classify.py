@@ -84,7 +84,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         familiarities = outputs["familiarity"].tolist() if "familiarity" in outputs else [None] * len(images)
         results = []
         for b, image in enumerate(images):
-            fields = self._verdict(lengths[b], confidences[b] if as_trained else None, familiarities[b], image)
+            fields = self._verdict(lengths[b], confidences[b], familiarities[b], image)
             if detail == "classify":
                 results.append(Classification(**fields))
                 continue
@@ -102,14 +102,14 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         return results
 
     def _verdict(
-        self, lengths: Floats, confidence: float | None, familiarity: float | None, image: Prepared
+        self, lengths: Floats, confidence: float, familiarity: float | None, image: Prepared
     ) -> dict[str, Any]:
         values, labels, calibration = lengths.tolist(), self.card.labels, self.card.calibration
         order = sorted(range(len(values)), key=values.__getitem__, reverse=True)
-        winner, reason = order[0], calibration.doubt([values[j] for j in order], familiarity)
+        winner, reason = order[0], calibration.doubt([values[j] for j in order], confidence, familiarity)
         if image.signed and self.card.reads_digits:
             reason = reason or "several_classes"
-        blank = image.blank
+        blank, as_trained = image.blank, self._iterations == self.architecture.iterations
         return {
             "model": self.model.name,
             "model_version": self.model.version,
@@ -117,7 +117,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
             "reason": None if blank else reason,
             "label": None if blank else labels[winner],
             "label_index": None if blank else winner,
-            "confidence": None if blank or confidence is None else round(confidence, 6),
+            "confidence": None if blank or not as_trained else round(confidence, 6),
             "present": () if blank else tuple(labels[j] for j in order if values[j] >= calibration.present),
             "labels": labels,
             "probabilities": lengths,

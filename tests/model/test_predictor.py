@@ -87,12 +87,17 @@ def test_bad_options_are_named(predictor, options):
 
 
 @pytest.mark.parametrize(
-    ("present", "rival", "verdict"),
-    [(0, 1, ("ok", None)), (1, 1, ("uncertain", "no_class")), (0, 0, ("uncertain", "several_classes"))],
+    ("present", "rival", "sure", "verdict"),
+    [
+        (0, 1, 0, ("ok", None)),
+        (1, 1, 0, ("uncertain", "no_class")),
+        (0, 0, 0, ("uncertain", "several_classes")),
+        (0, 1, 0.5, ("uncertain", "several_classes")),
+    ],
 )
-def test_the_status_follows_the_cards_thresholds(tmp_path, present, rival, verdict):
+def test_the_status_follows_the_cards_thresholds(tmp_path, present, rival, sure, verdict):
     checkpoint = Checkpoint.open(TINY)
-    card = replace(checkpoint.card, calibration=Calibration(0, present, rival))
+    card = replace(checkpoint.card, calibration=Calibration(0, present, rival, sure=sure))
     replace(checkpoint, card=card).write(tmp_path)
     result = Predictor(tmp_path).classify(SEVEN)
     assert (result.status, result.reason, result.confidence) == (*verdict, 0.1)

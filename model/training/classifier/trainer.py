@@ -16,7 +16,7 @@ from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.listing import list_sources
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import SPLITS_FILE, splits_table
-from capsnet.model.evaluation.fitting import calibrate
+from capsnet.model.evaluation.fitting import EVEN_ODDS, calibrate
 from capsnet.model.evaluation.scores import Scores
 from capsnet.model.training.classifier import defaults
 from capsnet.model.training.classifier.attributes import name_attributes
@@ -120,7 +120,8 @@ class ClassifierTrainer:
             compare_errors(stem, (stem.earlier_network().to(self._inputs.hardware.device), kept), self._card)
         completed = stem.complete()
         if keeps_calibration(validation.outcome().right.tolist(), bool(kept)) and kept:
-            calibration = replace(kept.calibration, familiar=completed.familiar)
+            sure = max(kept.calibration.sure, EVEN_ODDS)
+            calibration = replace(kept.calibration, familiar=completed.familiar, sure=sure)
         else:
             calibration = calibrate(validation, completed.familiar)
         outcome = validation.outcome(calibration.present)

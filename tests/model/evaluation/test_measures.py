@@ -17,6 +17,18 @@ def test_calibration_recovers_the_true_odds():
     assert calibrate(Scores(lengths, targets[:, None])).sharpness == pytest.approx(8, rel=0.08)
 
 
+@pytest.mark.parametrize(
+    ("targets", "lengths", "reason"),
+    [([[0], [1]], [0.56, 0.48, 0.45], "several_classes"), ([[0, 1], [0, 2]], [0.6, 0.6, 0.4], "unclear")],
+)
+def test_no_answer_is_ok_below_even_odds(targets, lengths, reason):
+    validation = np.array([[0.9, 0.8, 0.1], [0.9, 0.1, 0.8]]) if len(targets[0]) > 1 else np.eye(3)[:2] * 0.5
+    fitted = calibrate(Scores(validation, np.array(targets)), familiar=0.5)
+    confidence = float(fitted.confidence(np.array(lengths)))
+    assert confidence < 0.5 and fitted.doubt(lengths, confidence, familiarity=1) == reason
+    assert fitted.doubt(lengths, 0.5, familiarity=1) is None
+
+
 def test_calibration_error_by_hand():
     confidence, right = np.array([0.9, 0.9, 0.5, 0.5]), np.array([1, 1, 0, 0])
     assert calibration_error(confidence, right) == pytest.approx((0.1 + 0.5) / 2)
