@@ -32,4 +32,6 @@ class ClassifierCard(Card):
 
 def oldest_format(architecture: ClassifierArchitecture, preprocess: Method, calibration: Calibration) -> int:
     """The first format that can describe such a classifier."""
-    return 1 if isinstance(architecture, Architecture) and preprocess != "pad" and not calibration.several else 2
+    if isinstance(architecture, PretrainedArchitecture):
+        return architecture.backbone.oldest_format
+    return 1 if preprocess != "pad" and not calibration.several else 2

@@ -10,6 +10,8 @@ from capsnet.model.checkpoint.graphs import Graph, Shape
 from capsnet.model.options import SoftmaxAxis
 
 Count = Annotated[int, Field(ge=1)]
+# Which cells count: all alike, those on the photo, or those of them that the class token attends to.
+Weighting = Literal["even", "photo", "attention"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,13 @@ class Backbone:
     mean: list[float]  # of each channel of the images that it was trained on
     deviation: list[float]
     config: dict[str, Any]
+    bgr: bool = False  # whether it takes blue first. `mean` and `deviation` are in its own order
+    weighting: Weighting = "even"
+    quantised: bool = False  # whether its linear layers' weights are kept in 8 bits
+
+    @property
+    def oldest_format(self) -> int:
+        return 3 if self.bgr or self.quantised or self.weighting != "even" else 2
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ class RunInputs:
     hardware: Hardware
     out: Path
     labels: tuple[str, ...] = ()  # the classes in their order, if the data numbers them
+    resumed_origin: str | None = None  # of the frozen weights with which a resumed run began
 
     @property
     def start_card(self) -> ClassifierCard | None:

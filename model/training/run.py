@@ -52,7 +52,8 @@ def train(
     start = Checkpoint.open(recipe.init) if recipe.init else None
     torch.manual_seed(recipe.seed)
     samples, labels = given or (None, ())
-    trainer = _load_trainer(RunInputs(recipe, start, hardware, out, labels), samples)
+    origin = plan.saved.origin if plan.saved else None
+    trainer = _load_trainer(RunInputs(recipe, start, hardware, out, labels, origin), samples)
     progress = plan.saved or Progress(recipe, trainer.digest, replaces=plan.replaces)
     if progress.data_digest != trainer.digest:
         raise CapsnetError(f"the images in {recipe.data} changed since {out} began: restore them, or use --overwrite")

@@ -37,6 +37,11 @@ class Progress:
     seconds: float = 0.0
     history: list[Epoch] = field(default_factory=list)
 
+    @property
+    def origin(self) -> str:
+        """Of any frozen weights. It follows the data's SHA-256 in `data_digest`."""
+        return self.data_digest[64:]
+
 
 def state_file(out: Path) -> Path:
     return out / "state" / "state.safetensors"
