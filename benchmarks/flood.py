@@ -67,7 +67,8 @@ def mixed() -> list[Work]:
     as_json = Work([orjson.dumps({"image": text})], content_type="application/json")
     compressed = [gzip.compress(orjson.dumps({"inputs": [tensor]}))]
     return [
-        Work([webp, padded(png, LIMITS.max_body_bytes)]),
+        Work([webp]),
+        Work([padded(png, LIMITS.max_body_bytes)]),
         as_json,
         replace(as_json, bodies=compressed, path="/v2/models/digits/infer", encoding="gzip"),
         batch(digit_files(LIMITS.max_routing_files), "?detail=routing&iterations=10"),

@@ -2,11 +2,17 @@
 local requests, turn = {}, 0
 
 function init(args)
-  wrk.headers["Content-Type"], wrk.headers.Accept = args[3], args[4]
+  wrk.method, wrk.headers["Content-Type"], wrk.headers.Accept = "POST", args[3], args[4]
   for k = 1, tonumber(args[2]) do
     local file = assert(io.open(args[1] .. "/" .. (k - 1), "rb"))
-    requests[k] = wrk.format("POST", nil, nil, file:read("*a"))
+    wrk.body = file:read("*a")
+    requests[k] = wrk.format()
     file:close()
+  end
+  -- wrk copies each request that a script returns, which for large bodies takes seconds and gigabytes. With no such
+  -- function, its connections all send `wrk.body` from one buffer.
+  if #requests == 1 then
+    request = nil
   end
 end
 
