@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from capsnet.app.api import explorer, operations
-from capsnet.app.api.middleware import DiscardUnreadBody, Observe, RequireKey
+from capsnet.app.api.middleware import Observe, Refusals, RequireKey
 from capsnet.app.api.v1 import images, models
 from capsnet.app.api.v2 import routes as inference_protocol
 from capsnet.app.api.v2.messages import HEADER_LENGTH
@@ -51,7 +51,7 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
             allow_headers=["*"],
             expose_headers=["X-Request-ID", "Retry-After", HEADER_LENGTH],
         )
-    app.add_middleware(DiscardUnreadBody, settings)
+    app.add_middleware(Refusals, settings)
     app.add_middleware(Observe, settings, service.metrics)
     return app
 

@@ -24,6 +24,10 @@ _TRACEPARENT = re.compile(
     rb"(?:00|(?P<later>(?!00|ff)[0-9a-f]{2}))-(?P<trace>(?!0{32})[0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}"
     rb"(?(later)(?:-.*)?)"
 )
+# A refused client may come straight back. If each pass of the event loop served hundreds of those, a probe on a new
+# connection, which needs five passes, would wait for seconds. So only this many at a time get a chunk of their body
+# read, and this many their reply sent. With no flood, none waits.
+_REFUSALS_AT_ONCE = 8
 _OPEN_PATHS = r"/(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|(static|explorer)/.*)?"
 
 
@@ -89,11 +93,15 @@ class Observe:
             log.info("request", extra={"fields": fields})
 
 
-class DiscardUnreadBody:
-    """Many clients read no reply until they have sent everything, and would see a refusal as a reset."""
+class Refusals:
+    """Sends a refusal only once the body is read, and keeps a flood of refusals from slowing the other requests.
+
+    Many clients read no reply until they have sent everything, and would see an earlier one as a reset.
+    """
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app, self.settings = app, settings
+        self._reading, self._replying = asyncio.Semaphore(_REFUSALS_AT_ONCE), asyncio.Semaphore(_REFUSALS_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -107,20 +115,32 @@ class DiscardUnreadBody:
             unread = message.get("more_body", False)
             return message
 
+        async def discard_body() -> None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.settings.upload_timeout):
+                    while unread:
+                        async with asyncio.timeout(self.settings.stall_timeout):
+                            await tracked_receive()
+                        if unread:
+                            await _take_turn(self._reading)
+
         async def send_after_body(message: Message) -> None:
-            if unread and message["type"] == "http.response.start":
+            if message["type"] == "http.response.start":
                 uninvited = not asked and _header(scope, b"expect").lower() == b"100-continue"
-                if not uninvited and message["status"] != 408:
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(self.settings.upload_timeout):
-                            while unread:
-                                async with asyncio.timeout(self.settings.stall_timeout):
-                                    await tracked_receive()
+                if unread and not uninvited and message["status"] != 408:
+                    await discard_body()
                 if unread:
                     message["headers"] = [*message["headers"], (b"connection", b"close")]
+                if scope.get("problem") in ("overloaded", "too_large"):
+                    await _take_turn(self._replying)
             await send(message)
 
         await self.app(scope, tracked_receive, send_after_body)
+
+
+async def _take_turn(turns: asyncio.Semaphore) -> None:
+    async with turns:
+        await asyncio.sleep(0)
 
 
 class RequireKey:

@@ -1,12 +1,14 @@
 """Read request bodies, and hold large replies, within one worker's budgets of bytes and of requests."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from starlette.requests import Request
 
 from capsnet.app.problems import hung_up, overloaded
-from capsnet.app.service.inflation import Inflater
+from capsnet.app.service.inflation import PIECE, Inflater
 from capsnet.app.service.metrics import Metrics
 from capsnet.app.settings import KIB, Settings
 from capsnet.model.errors import CapsnetError
@@ -42,7 +44,8 @@ class Admission:
         self._settings, self._metrics = settings, metrics
         self._arriving: set[Body] = set()
         self._queued: set[Body] = set()  # those that have arrived, until they are answered
-        self.used = 0
+        self._inflating = asyncio.Lock()
+        self._used = self._replies = 0  # bytes of bodies, and of replies
 
     async def read(self, request: Request, body: Body, encoding: str) -> None:
         """The caller must `release` the body, whatever happens."""
@@ -66,10 +69,7 @@ class Admission:
                 chunk, more, body.heard = message["body"], message.get("more_body", False), loop.time()
                 self._check_size(received := received + len(chunk))
                 if inflater:
-                    for piece in inflater.pieces(chunk, is_last=not more):
-                        self._add(body, piece, declared)
-                        await asyncio.sleep(0)  # one chunk may inflate a thousandfold
-                        body.heard = loop.time()
+                    await self._inflate(body, inflater.pieces(chunk, is_last=not more), declared)
                 else:
                     self._add(body, chunk, declared)
         except TimeoutError:
@@ -78,15 +78,19 @@ class Admission:
             self._arriving.discard(body)
         self._enqueue(body)
 
-    def hold(self, size: int) -> Body:
-        """Room for a reply, which the caller must `release`."""
-        if self.used and self.used + size > _ROOM_FOR_LARGE * self._settings.queue_bytes:
+    @contextmanager
+    def holding_reply(self, size: int) -> Iterator[None]:
+        """Its work is done, so only other replies can deny it room. Meanwhile large uploads get that much less."""
+        if self._replies and self._replies + size > _ROOM_FOR_LARGE * self._settings.queue_bytes:
             raise overloaded("large replies")
-        self.used += size
-        return Body(size)
+        self._replies += size
+        try:
+            yield
+        finally:
+            self._replies -= size
 
     def release(self, body: Body) -> None:
-        self.used -= body.charged
+        self._used -= body.charged
         body.charged, body.chunks = 0, []
         if body in self._queued:
             self._queued.remove(body)
@@ -97,15 +101,25 @@ class Admission:
             limit = self._settings.max_body_bytes
             raise CapsnetError(f"the body is over the limit of {limit:,} bytes: send less at once", "too_large")
 
+    async def _inflate(self, body: Body, pieces: Iterator[bytes], declared: int) -> None:
+        """A chunk may grow a thousandfold. Such chunks go one at a time, and let the event loop run between pieces."""
+        self._add(body, first := next(pieces, b""), declared)
+        async with self._inflating if len(first) == PIECE else nullcontext():
+            for piece in pieces:
+                body.heard = asyncio.get_running_loop().time()
+                self._add(body, piece, declared)
+                await asyncio.sleep(0)
+
     def _add(self, body: Body, chunk: bytes, declared: int) -> None:
-        size, is_large = len(chunk), max(declared, body.charged + len(chunk)) > SMALL_BODY
-        share = 1 if not is_large else _ROOM_FOR_LARGE if body.charged else _ROOM_TO_BEGIN_LARGE
-        room = share * self._settings.queue_bytes
-        if self.used + size > room:
+        size, room = len(chunk), float(self._settings.queue_bytes)
+        if max(declared, body.charged + size) > SMALL_BODY:
+            room = room * (_ROOM_FOR_LARGE if body.charged else _ROOM_TO_BEGIN_LARGE) - self._replies
+        if self._used + size > room:
             self._evict_the_slow(body)
-        if body.evicted or (self.used + size > room and self.used > body.charged):  # a body that is alone always fits
+        is_alone = self._used == body.charged and not self._replies  # then it always fits
+        if body.evicted or (self._used + size > room and not is_alone):
             raise overloaded("uploads")
-        self.used += size
+        self._used += size
         body.charged += size
         body.chunks.append(chunk)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from capsnet.app.settings import KIB
 from capsnet.model.errors import CapsnetError
 
-_PIECE = 128 * KIB  # the event loop takes under a millisecond over this much
+PIECE = 128 * KIB  # the event loop takes under a millisecond over this much
 
 
 class Inflater:
@@ -21,7 +21,7 @@ class Inflater:
     def pieces(self, chunk: bytes, is_last: bool) -> Iterator[bytes]:
         stream = self._stream
         try:
-            while not stream.eof and (piece := stream.decompress(chunk, _PIECE)):
+            while not stream.eof and (piece := stream.decompress(chunk, PIECE)):
                 chunk, self._size = stream.unconsumed_tail, self._size + len(piece)
                 if self._size > self._limit:
                     detail = f"the body inflates to more than {self._limit:,} bytes: send less at once"

@@ -20,16 +20,11 @@ class LargeReply(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         body, self.body = self.body, b""
-        held = self._admission.hold(len(body))
-        try:
-            with suppress(TimeoutError):  # the server closes a connection whose reply is left unfinished
-                async with asyncio.timeout(self._settings.upload_timeout):
-                    await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-                    for start in range(0, len(body), SMALL_BODY):
-                        end = start + SMALL_BODY
-                        async with asyncio.timeout(self._settings.stall_timeout):
-                            await send(
-                                {"type": "http.response.body", "body": body[start:end], "more_body": end < len(body)}
-                            )
-        finally:
-            self._admission.release(held)
+        # The server closes a connection whose reply is left unfinished.
+        with self._admission.holding_reply(len(body)), suppress(TimeoutError):
+            async with asyncio.timeout(self._settings.upload_timeout):
+                await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+                for start in range(0, len(body), SMALL_BODY):
+                    piece, more = body[start : start + SMALL_BODY], start + SMALL_BODY < len(body)
+                    async with asyncio.timeout(self._settings.stall_timeout):
+                        await send({"type": "http.response.body", "body": piece, "more_body": more})

@@ -227,6 +227,16 @@ async def test_slow_small_requests_show_progress_one_by_one_within_their_round(m
         assert [reply.status_code for reply in await asyncio.gather(*reads)] == [200] * 4
 
 
+async def test_a_large_reply_is_not_thrown_away_for_the_sake_of_an_upload(monkeypatch):
+    app, gate = create_app(Settings(checkpoints=["digits"], queue_bytes=400_000)), gate_decoding(monkeypatch)
+    async with serving(app) as client:
+        photo = asyncio.create_task(client.post("/v1/classify", content=PHOTO.ljust(200_000, b"\0")))
+        await until(lambda: gate.calls)
+        reply = await client.post("/v1/routing", content=DIGITS[3])
+        gate.open.set()
+        assert reply.json()["label"] == "3" and len(reply.content) > 300_000 and (await photo).status_code == 200
+
+
 async def test_a_hang_up_ends_a_long_batch_and_frees_its_room(monkeypatch):
     app, gate = create_app(Settings(checkpoints=["digits"], queue_pixels=1)), gate_decoding(monkeypatch)
     async with serving(app) as client:

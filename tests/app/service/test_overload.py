@@ -1,6 +1,7 @@
 """Bounds, stalls and hang-ups, on real sockets."""
 
 import asyncio
+import gzip
 import json
 import re
 import struct
@@ -160,6 +161,20 @@ def test_an_avif_larger_than_it_declares_cannot_pass_the_limit_on_memory():
         assert httpx.post(f"{server.url}/v1/classify", content=lying, timeout=60).status_code in (400, 413)
         assert resident_bytes("VmRSS", worker) < before + 12 * MIB
         assert httpx.post(f"{server.url}/v1/classify", content=FILES["AVIF"](64)).json()["label"] == "7"
+
+
+def test_a_compressed_body_is_charged_for_what_it_inflates_to():
+    headers = {"Content-Encoding": "gzip", "Inference-Header-Content-Length": "0"}
+    large, small = gzip.compress(PNG + bytes(4 * MIB)), gzip.compress(PNG)
+    with Server("digits", queue_bytes=4 * MIB, stall_timeout=600) as server:
+
+        def post(body):
+            return httpx.post(f"{server.url}/v2/models/digits/infer", content=body, headers=headers, timeout=60)
+
+        assert post(large).status_code == 200
+        with server.begin_upload(MIB, b"0") as other:
+            eventually(lambda: other.sendall(b"0") or post(large).status_code == 503)
+            assert post(small).status_code == 200
 
 
 def test_replies_that_no_one_reads_are_bounded_and_time_out():
