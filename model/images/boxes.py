@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Bounds, Integers, Raster
-from capsnet.model.images.line.ink import darker_than_paper, ink_is_light, ink_mask
+from capsnet.model.images.ink.polarity import ink_is_light
+from capsnet.model.images.line.ink import darker_than_paper, ink_mask
 from capsnet.model.options import Ink
 
 _WORKING_HEIGHT = 48  # pixels; a taller box is reduced to this

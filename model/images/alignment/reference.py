@@ -22,7 +22,7 @@ from capsnet.model.images.alignment.geometry import (
 from capsnet.model.images.alignment.landmarks import Landmarks, Sightings
 from capsnet.model.images.alignment.printing import Printing, ink_of
 from capsnet.model.images.decode import Picture
-from capsnet.model.images.line.ink import ink_is_light
+from capsnet.model.images.ink.polarity import ink_is_light
 from capsnet.model.options import Ink
 
 _SIDE = 1000  # pixels along the reference's longer side. All lengths here are at that size.

@@ -13,7 +13,6 @@ _RUNS_ALONG = 0.8  # the share of a mark's width or height that a straight side 
 _STRAIGHT = 0.7  # and the share of a border's ink that is in such sides
 _SHORTEST = 0.45  # of the picture's side, for all the pieces together
 _SURELY_LONG, _SLENDER = 0.65, 9  # pieces shorter than that share must be this many times as long as they are thick
-_LONGER = 1.15  # a border is this many times as long as what the cell holds, and a 1 beside another digit is not
 
 
 def border_pieces(labels: Raster, marks: dict[int, Bounds]) -> list[int]:
@@ -27,17 +26,12 @@ def border_pieces(labels: Raster, marks: dict[int, Bounds]) -> list[int]:
     pieces = [k for k in marks if inside[k] < _OUTSIDE_MARGIN * total[k] and _is_straight(labels, k, marks[k])]
     if not pieces:
         return []
-    held = max((_extent([bounds]) for k, bounds in marks.items() if k not in pieces), default=0)
-    length = _extent([marks[k] for k in pieces])
+    lefts, tops, rights, bottoms = zip(*(marks[k] for k in pieces), strict=True)
+    length = max(max(rights) - min(lefts), max(bottoms) - min(tops))
     thickness = stroke_width(np.isin(labels, pieces).view(np.uint8))
     side = min(height, width)
-    least = max(_SHORTEST * side, _LONGER * held, min(_SURELY_LONG * side, _SLENDER * thickness))
+    least = max(_SHORTEST * side, min(_SURELY_LONG * side, _SLENDER * thickness))
     return pieces if length >= least else []
-
-
-def _extent(bounds: list[Bounds]) -> int:
-    lefts, tops, rights, bottoms = zip(*bounds, strict=True)
-    return int(max(max(rights) - min(lefts), max(bottoms) - min(tops)))
 
 
 def _is_straight(labels: Raster, label: int, bounds: Bounds) -> bool:

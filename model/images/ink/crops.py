@@ -20,7 +20,6 @@ _LEAST_INK, _MOST_INK = 0.25, 0.85  # covers this share of the picture,
 _SPAN = 0.95  # reaches over this share of its width and height,
 _ONE_PIECE = 0.9  # has this share of its ink in one piece,
 _MOST_OF_BORDER = 0.72  # covers at most this share of the border,
-_FEWEST_BAYS, _MOST_BAYS = 2, 8  # leaves this many pieces of paper along the border,
 _THICKEST = 0.45  # and has no stroke thicker than this share of its size.
 
 _SMALLEST_HOLE = 0.01  # as a share of the picture; a smaller one is a flaw in the ink
@@ -29,7 +28,7 @@ _CONVEX = 0.8  # the share of its convex hull that a digit's loop fills, and wri
 
 def clean_crop(grey: Raster, ink: Ink) -> Raster | None:
     """The ink's strength, if `grey` is such a digit on evenly lit paper."""
-    if (is_light := ink_that_fills(grey)) is None or ink not in ("auto", "light" if is_light else "dark"):
+    if (is_light := _ink_that_fills(grey)) is None or ink not in ("auto", "light" if is_light else "dark"):
         return None
     light = grey if is_light else cv2.bitwise_not(grey)
     paper = light[light <= cv2.threshold(light, 0, 1, cv2.THRESH_OTSU)[0]]
@@ -45,13 +44,11 @@ def is_two_toned(grey: Raster) -> bool:
     return bool(contrast > _CLEAR_CONTRAST and share * (1 - share) * contrast**2 > _TWO_TONED * grey.var())
 
 
-def ink_that_fills(grey: Raster) -> bool | None:
+def _ink_that_fills(grey: Raster) -> bool | None:
     """Whether the digit is the light part. None if neither part is a digit that fills the picture."""
     _, light = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)
     height, width = grey.shape
-    if (
-        width > 2 and height >= _STEM_ASPECT * width
-    ):  # a plain 1 runs down the middle, and leaves little paper or none in pieces
+    if width > 2 and height >= _STEM_ASPECT * width:  # a plain 1 runs down the middle, and leaves little paper
         middle, sides = light[:, width // 2].mean(), light[:, [0, -1]].mean()
         if max(middle, 1 - middle) > _STEM_PURITY and abs(middle - sides) > _STEM_STANDS_OUT:
             return bool(middle > 0.5)
@@ -59,7 +56,7 @@ def ink_that_fills(grey: Raster) -> bool | None:
 
 
 def _fills(mask: Raster) -> bool:
-    """Whether `mask` is one shape that reaches every side and cuts the rest into pieces, as a digit does."""
+    """Whether `mask` is one shape that reaches every side, as a tightly cropped digit does."""
     if not _LEAST_INK * mask.size < cv2.countNonZero(mask) < _MOST_INK * mask.size:
         return False
     _, _, stats, _ = cv2.connectedComponentsWithStats(mask)
@@ -67,17 +64,16 @@ def _fills(mask: Raster) -> bool:
     spans = width >= _SPAN * mask.shape[1] - 2 and height >= _SPAN * mask.shape[0] - 2
     if not spans or area < _ONE_PIECE * cv2.countNonZero(mask):
         return False
-    shape, at_border = mask[y : y + height, x : x + width], 0
+    shape = mask[y : y + height, x : x + width]
     if np.concatenate([shape[[0, -1]].ravel(), shape[:, [0, -1]].ravel()]).mean() > _MOST_OF_BORDER:
         return False
     _, labels, stats, _ = cv2.connectedComponentsWithStats(1 - shape, connectivity=4)
     for label, (x, y, w, h, area) in enumerate(stats[1:].tolist(), 1):
-        if x == 0 or y == 0 or x + w == width or y + h == height:
-            at_border += 1
-        elif area > _SMALLEST_HOLE * mask.size and not _is_convex(np.equal(labels, label).view(np.uint8)):
+        is_hole = x > 0 and y > 0 and x + w < width and y + h < height
+        if is_hole and area > _SMALLEST_HOLE * mask.size and not _is_convex(np.equal(labels, label).view(np.uint8)):
             return False  # the hole is writing, so the shape is the sheet that it is on
     thickness = 2 * cv2.distanceTransform(np.pad(shape, 1), cv2.DIST_L2, 3).max()
-    return bool(_FEWEST_BAYS <= at_border <= _MOST_BAYS and thickness < _THICKEST * max(height, width))
+    return bool(thickness < _THICKEST * max(height, width))
 
 
 def _is_convex(hole: Raster) -> bool:

@@ -16,6 +16,7 @@ from capsnet.model.images.ink.paper import (
     shrink,
     stroke_width,
 )
+from capsnet.model.images.ink.polarity import ink_is_light
 from capsnet.model.options import Ink
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -56,7 +57,7 @@ def _find(grey: Raster, ink: Ink) -> tuple[Raster, Bounds] | None:
         return isolate_digit(strength, FAINTEST_INK)
     if (strength := clean_crop(grey, ink)) is not None:
         return strength, (0, 0, grey.shape[1], grey.shape[0])
-    return isolate_digit(*ink_strength(grey, ink))
+    return isolate_digit(*ink_strength(grey, ink == "light" or (ink == "auto" and ink_is_light(grey))))
 
 
 def _frame(strength: Raster, bounds: Bounds, size: int) -> tuple[Raster, Box]:

@@ -14,13 +14,11 @@ from capsnet.model.images.ink.rules import without_box, without_rules
 _ATTEMPTS = 6  # each removes a box or some litter, and looks again
 _MOST_MARKS = 200  # only the largest are considered
 _INK_LEVEL = 0.25  # the share of the darkest ink from which a pixel belongs to a mark
-_SAME_INK = 0.8  # if removing litter leaves the darkest ink below this share, the level is set anew
 _SMALLEST_BOX = 20  # pixels; a smaller square is a 0
 _SPECK = 1 / 170  # of the picture's side, beyond two pixels
 _EDGE = 50  # a mark within the picture's side over this is at its edge
 _MARGIN = 0.08  # of the picture's side
 _OUTSIDE_MARGIN = 0.1  # a mark with less of its ink than this outside the margin is litter
-_EDGE_PROMINENCE = 0.3  # what a mark at the edge counts, against one clear of it
 # A mark joins the digit if its area is over the first share of the digit's, and its gap is within the second
 # share of the digit's size. A negative gap is an overlap.
 _REACH = ((0.35, math.inf), (0.08, 0.6), (0.02, 0.25), (0, -0.05))
@@ -57,8 +55,8 @@ def isolate_digit(strength: Raster, floor: float) -> tuple[Raster, Bounds] | Non
         if litter:
             strength = strength * (1 - cv2.dilate(_mask_of(litter, labels), square(3 + max(mask.shape) // 100)))
             marks = [mark for mark in marks if mark not in litter]
-            if not marks or strength.max() < _SAME_INK * peak:
-                continue
+        if not marks:
+            continue
         main = max(marks, key=lambda mark: _prominence(mark, labels, strength)) if marks[1:] else marks[0]
         if main.extent > _SMALLEST_BOX and (unboxed := without_box(strength, _mask_of([main], labels))) is not None:
             strength = unboxed
@@ -94,13 +92,13 @@ def _hugs_the_edge(mark: _Mark, labels: Raster) -> bool:
 
 
 def _prominence(mark: _Mark, labels: Raster, strength: Raster) -> float:
-    """Highest for a mark that is large, dark, near the middle, and clear of the edge."""
+    """Highest for a mark that is large, dark and near the middle."""
     left, top, right, bottom = mark.bounds
     view = np.s_[top:bottom, left:right]
     darkness = float(strength[view][labels[view] == mark.label].mean())
     off_centre = math.hypot((left + right) / labels.shape[1] - 1, (top + bottom) / labels.shape[0] - 1)
     size = math.sqrt(mark.area) * (mark.extent + bottom - top)
-    return size * darkness**2 * math.exp(-1.5 * off_centre**2) * (_EDGE_PROMINENCE if _at_the_edge(mark, labels) else 1)
+    return size * darkness**2 * math.exp(-1.5 * off_centre**2)
 
 
 def _gather(main: _Mark, marks: list[_Mark], mask: Raster) -> tuple[list[_Mark], Bounds]:

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Raster
-from capsnet.model.images.ink.crops import ink_that_fills, is_two_toned
+from capsnet.model.images.ink.crops import is_two_toned
 from capsnet.model.options import Ink
 
 FAINTEST_INK = 14  # grey levels
-_THUMBNAIL = 64
+_COLOUR_SIDE = 256  # pixels, of the thumbnail in which the colours are compared
 _BLUR_FROM = 100  # pixels a side; blurring a smaller picture would cost more ink than noise
 _ABOVE_NOISE = 6  # standard deviations by which ink stands out from the paper's grain
 # Whatever is dark and narrower than these shares of the picture's side is ink.
@@ -17,10 +17,7 @@ _SAME_EDGES = 0.9  # the narrow window is used if it keeps this share of the str
 _FINE_STROKE = 1 / 24  # and the strokes are thinner than this share of the picture's side
 _DEEPEST_SHADOW = 0.6  # paper darker than this share of the usual is not brightened further
 _SURELY_INK = 0.3  # the share of a mark at the border that must stand out without it
-_SOLID = 0.8  # marks that cover this share of their bounds may be a sheet of paper,
-_SMALLEST_SHEET = 24  # if they are this many pixels high
 _GRAIN_QUANTILE, _STEP_AT_QUANTILE = 0.4, 0.74  # that quantile of the steps between pixels, for a deviation of 1
-_MIDDLE_TONE = 0.6  # what it counts in telling light ink from dark, against the fine detail
 _SECOND_DIFFERENCE = np.array([1, -2, 1]) / 18**0.25  # along both axes, it magnifies grain as a step does
 _SOFTEST_GRAIN = 2  # blurred or compressed grain is at most this many times what second differences show
 _MOST_GRAIN = 8  # grey levels; more in a two-toned picture is the strokes' own edges
@@ -40,9 +37,8 @@ def shrink(pixels: Raster, side: int) -> Raster:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
-def ink_strength(grey: Raster, ink: Ink) -> tuple[Raster, float]:
+def ink_strength(grey: Raster, is_light: bool) -> tuple[Raster, float]:
     """How far each pixel stands out from the paper around it, and the least that is surely no noise."""
-    is_light = ink == "light" or (ink == "auto" and _ink_is_light(grey))
     if is_light:
         grey = cv2.bitwise_not(grey)
     side = max(grey.shape)
@@ -111,10 +107,7 @@ def on_clean_canvas(grey: Raster, ink: Ink) -> Raster | None:
         return None
     low, high, _, _ = cv2.minMaxLoc(grey)
     side = "light" if low == paper else "dark" if high == paper else None
-    if side is None or ink not in ("auto", side):
-        return None
-    _, _, width, height = cv2.boundingRect(strength)
-    return None if marked > _SOLID * width * height and 2 * width > height > _SMALLEST_SHEET else strength
+    return strength if side and ink in ("auto", side) else None
 
 
 def _noise(grey: Raster) -> float:
@@ -136,7 +129,7 @@ def _deviation(steps: Raster) -> float:
 
 def most_contrast(rgb: Raster) -> Raster:
     """Project colours on the direction in which fine detail differs most, so that hue alone can be ink."""
-    small = shrink(rgb, 4 * _THUMBNAIL)
+    small = shrink(rgb, _COLOUR_SIDE)
     detail = cv2.subtract(small, cv2.blur(small, (9, 9)), dtype=cv2.CV_32F).reshape(-1, 3)
     energy = np.einsum("nc,nc->n", detail, detail)
     strongest = detail[energy >= 0.25 * energy.max()]
@@ -144,25 +137,3 @@ def most_contrast(rgb: Raster) -> Raster:
     direction = direction / np.abs(direction).sum() * (1 if direction @ (0.3, 0.59, 0.11) >= 0 else -1)
     offset = -255 * direction[direction < 0].sum()
     return cv2.transform(rgb, np.append(direction, offset)[None])
-
-
-def _ink_is_light(grey: Raster) -> bool:
-    """Ink is what departs from the local median, unless a bold digit fills a tight crop."""
-    small = shrink(grey, _THUMBNAIL)
-    if (is_light := ink_that_fills(small)) is not None and is_two_toned(small):
-        return is_light
-    pad = _THUMBNAIL // 4
-    padded = cv2.copyMakeBorder(small, pad, pad, pad, pad, cv2.BORDER_REFLECT_101)
-    median = cv2.medianBlur(padded, max(3, int(0.4 * max(small.shape)) | 1))
-    median = median[pad:-pad, pad:-pad]
-    # Compared at full size, where a thin line keeps its contrast, and with most weight in the middle.
-    detail: Raster = cv2.subtract(grey, cv2.resize(median, grey.shape[::-1]), dtype=cv2.CV_32F)
-    detail *= cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3))
-    rows, columns = (np.hanning(n + 2)[1:-1].astype(np.float32) for n in grey.shape)
-    lighter_detail = rows @ (detail * np.abs(detail)) @ columns / max(rows @ np.square(detail) @ columns, 1)
-    if max(grey.shape) > _BLUR_FROM:  # a light middle may be a sheet on a table
-        return bool(lighter_detail > 0)
-    # In a small crop, bold strokes make the median, and their gaps depart from it as much. The middle's tone decides.
-    mean, deviation = (value.item() for value in cv2.meanStdDev(grey))
-    lighter_middle = (rows @ grey @ columns / (rows.sum() * columns.sum()) - mean) / max(deviation, 1)
-    return bool(lighter_detail + _MIDDLE_TONE * lighter_middle > 0)

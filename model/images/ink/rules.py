@@ -12,8 +12,6 @@ from capsnet.model.images.ink.paper import square
 _TILT = np.radians(14)
 _ACROSS = 0.93  # the share of the picture's width that a rule covers
 _ACROSS_BOX = 0.72  # the share of a shape's width that a side of its box covers
-_CORNER_RULE = 0.15  # the share of the width that a tilted rule covers when it only cuts a corner
-_RULED_PAPER = 3  # rules, from which the corners are searched too
 _THICKEST_LINE = 0.035  # of the picture's side, beyond two pixels
 # The share of a line's length at which it must be that thin. The bar of a 7 may lie along most of a box's side.
 _FREE_OF_STROKES, _FREE_IN_BOX = 0.45, 0.2
@@ -35,15 +33,15 @@ class _Lines:
     count: int
 
     @classmethod
-    def find(cls, mask: Raster, span: float, partial: bool = False, free: float = _FREE_OF_STROKES) -> Self:
-        """Those that cover `span` of the width. With `partial`, also those that leave by the top or bottom."""
+    def find(cls, mask: Raster, span: float, free: float = _FREE_OF_STROKES) -> Self:
+        """Those that cover `span` of the width."""
         height, width = mask.shape
         band = np.zeros_like(mask)
         wobble = np.ones((3 + 2 * (width // 250) if width > _WOBBLES_FROM else 1, 1), np.uint8)
         widened = cv2.dilate(mask, wobble)
         if width < _SMALLEST_RULE or cv2.countNonZero(widened) > _TEXTURE * widened.size:
             return cls(band, 0, 0)
-        votes = int((_CORNER_RULE if partial else 0.95 * span) * width)
+        votes = int(0.95 * span * width)
         found = cv2.HoughLines(widened, 1, 1 / width, votes, min_theta=np.pi / 2 - _TILT, max_theta=np.pi / 2 + _TILT)
         if found is None:
             return cls(band, 0, 0)
@@ -55,7 +53,7 @@ class _Lines:
         thickest = _THICKEST_LINE * max(height, width) + 2
         along = cv2.dilate(_runs(mask), wobble)[y, x]  # the ink's thickness at each point of each line
         covered = ((along > 0) & inside).sum(axis=1)
-        is_line = covered >= span * (np.maximum(inside.sum(axis=1), _CORNER_RULE * width) if partial else width)
+        is_line = covered >= span * width
         is_line &= ((along > 0) & (along <= thickest) & inside).sum(axis=1) > free * covered
         if not is_line.any():
             return cls(band, 0, 0)
@@ -63,11 +61,7 @@ class _Lines:
         band[y[on], np.broadcast_to(x, y.shape)[on]] = 1
         thickness = int(np.percentile(along[on & (along > 0) & (along <= thickest)], 60))
         band = cv2.dilate(band, np.ones((thickness + 3 | 1, 3), np.uint8))
-        return cls(band, thickness, _count(band))
-
-    def in_the_middle(self) -> bool:
-        height = len(self.band)
-        return bool(self.band[height // 4 : height - height // 4].any())
+        return cls(band, thickness, cv2.connectedComponents(band)[0] - 1)
 
     def erased(self, mask: Raster) -> Raster:
         """Where a stroke crosses or lies along a line, the ink is thicker than the line, and stays."""
@@ -81,14 +75,14 @@ def without_rules(strength: Raster, floor: float) -> Raster:
     _, _, width, height = cv2.boundingRect(mask)
     if width < _ACROSS * mask.shape[1] and height < _ACROSS * mask.shape[0]:
         return strength
-    across, down = (_rules(plane) for plane in (mask, cv2.transpose(mask)))
+    across, down = (_Lines.find(plane, _ACROSS) for plane in (mask, cv2.transpose(mask)))
     if not (across.count or down.count) or _are_strokes(mask, across, down):
         return strength
     return _erase(strength, mask, across, down)
 
 
 def without_box(strength: Raster, shape: Raster) -> Raster | None:
-    """Erase the outline of `shape` if that is a thin rectangle with square corners, else return None."""
+    """Erase the outline of `shape` if that is a thin rectangle, else return None."""
     x, y, width, height = cv2.boundingRect(shape)
     if min(width, height) < _SMALLEST_BOX:
         return None
@@ -99,27 +93,9 @@ def without_box(strength: Raster, shape: Raster) -> Raster | None:
         return None
     if (down := _Lines.find(cv2.transpose(mask), _ACROSS_BOX)).count < 2:
         return None
-    if _count(cv2.dilate(across.band & down.band.T & mask, square(5))) < 4:
-        return None
-    sides = (_without_middle(lines) for lines in (across, down))
     unboxed = strength.copy()
-    unboxed[view] = _erase(strength[view], mask, *sides)
+    unboxed[view] = _erase(strength[view], mask, across, down)
     return unboxed
-
-
-def _without_middle(lines: _Lines) -> _Lines:
-    """Only the first line and the last are the box's. A straight stroke between them is the digit's."""
-    _, labels, _, centres = cv2.connectedComponentsWithStats(lines.band)
-    outer = 1 + np.array([centres[1:, 1].argmin(), centres[1:, 1].argmax()])
-    return _Lines(np.isin(labels, outer).view(np.uint8), lines.thickness, 2)
-
-
-def _rules(mask: Raster) -> _Lines:
-    lines = _Lines.find(mask, _ACROSS)
-    if lines.count < _RULED_PAPER:
-        return lines
-    more = _Lines.find(mask, _ACROSS, partial=True)  # ruled paper, whose tilted lines cut the corners
-    return _Lines(lines.band | more.band, lines.thickness, lines.count)
 
 
 def _runs(mask: Raster) -> Raster:
@@ -132,28 +108,18 @@ def _runs(mask: Raster) -> Raster:
     return cv2.transpose(columns[:, 1:-1])
 
 
-def _count(mask: Raster) -> int:
-    return int(cv2.connectedComponents(mask)[0]) - 1
-
-
 def _are_strokes(mask: Raster, across: _Lines, down: _Lines) -> bool:
     """A tight crop makes the bar of a 7 or the stem of a 4 run from edge to edge too."""
     if across.count > 1 or down.count > 1:
         return False
-    height, width = mask.shape
     lines = (across.band | down.band.T) & mask
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
     main = 1 + int(stats[1:, 4].argmax())
-    _, _, shape_width, shape_height, _ = stats[main]
-    if shape_height < _FILLS * height or 2 * np.count_nonzero(labels[lines > 0] == main) < lines.sum():
-        return False
-    if not down.count or down.in_the_middle() or 2 * width < height:
-        return True
-    return bool(shape_width > _FILLS * width and (not across.count or across.in_the_middle()))
+    is_tall = stats[main, cv2.CC_STAT_HEIGHT] >= _FILLS * len(mask)
+    return bool(is_tall and 2 * np.count_nonzero(labels[lines > 0] == main) >= lines.sum())
 
 
 def _erase(strength: Raster, mask: Raster, across: _Lines, down: _Lines) -> Raster:
-    # The lines across are erased twice: where two lines cross, each looks like a stroke until the other is gone.
-    rest = across.erased(cv2.transpose(down.erased(cv2.transpose(across.erased(mask)))))
+    rest = cv2.transpose(down.erased(cv2.transpose(across.erased(mask))))
     lines = cv2.dilate(cv2.subtract(mask, rest), square(3))  # with their soft fringes
     return strength * (1 - cv2.subtract(lines, rest))

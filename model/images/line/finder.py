@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import cv2
 
 from capsnet.model.arrays import Raster
-from capsnet.model.images.line.ink import darker_than_paper, ink_is_light
+from capsnet.model.images.ink.polarity import ink_is_light
+from capsnet.model.images.line.ink import darker_than_paper
 from capsnet.model.images.line.search import Found, search
 from capsnet.model.images.line.strip import MAX_ASPECT, Box, cut_strip, frame
 from capsnet.model.images.line.view import Placement, View

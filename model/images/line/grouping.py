@@ -9,13 +9,11 @@ from capsnet.model.images.line.marks import Marks
 
 # Neighbours on a line share this much of the lower one's rows, and lie within these heights of the taller.
 _OVERLAP, _WIDEST_GAP = 0.45, 3.5
+_STICK = 3.5  # a mark this many times as tall as wide is a 1, or a piece of a rule
 # A mark this many times as tall as a line's is no part of it. A 1 is about as tall as its neighbours, so for a
-# stick, which may be a piece of a rule, less is enough.
+# stick less is enough.
 _TOO_TALL, _TOO_TALL_A_STICK = 3, 1.5
-_MAYBE_A_RULE = 0.3  # what a stick counts for
 _NEGLIGIBLE = 0.04  # of the heaviest mark's weight
-_PATTERN = 0.4  # a mark under this share of its line's darkness is the paper's own, and would loosen the bounds
-_LEADS_ON = 0.45  # a mark under this share of its line's height must not lead that line on to another
 
 
 @dataclass(frozen=True)
@@ -30,13 +28,10 @@ class Candidate:
 
 def candidates(marks: Marks, rows: int, columns: int) -> list[Candidate]:
     """The most prominent first."""
-    weight = marks.weight * np.where(marks.sticks, _MAYBE_A_RULE, 1)
-    order = np.argsort(-weight)
-    marks, weight, lines = marks[order], weight[order], []
-    for members in _lines(marks, weight):
+    weight, lines = marks.weight, []
+    for members in _lines(marks):
         seed, outer = members[0], marks.bounds[members[0]]
         framed = ((marks.bounds[:, :2] > outer[:2]) & (marks.bounds[:, 2:] < outer[2:])).all(axis=1).any()
-        members = members[marks.darkness[members] > _PATTERN * marks.darkness[seed]]
         members = members[weight[members] > _NEGLIGIBLE * weight[seed]]
         line = marks[members]
         (left, top), (right, bottom) = line.bounds[:, :2].min(axis=0).tolist(), line.bounds[:, 2:].max(axis=0).tolist()
@@ -47,18 +42,19 @@ def candidates(marks: Marks, rows: int, columns: int) -> list[Candidate]:
     return sorted(lines, key=lambda line: -line.prominence)
 
 
-def _lines(marks: Marks, weight: Raster) -> list[Raster]:
+def _lines(marks: Marks) -> list[Raster]:
     """The indices of each line's marks. A line grows from the heaviest mark that is still free."""
     left, top, right, bottom = marks.bounds.T
-    height, sticks = marks.heights, marks.sticks
+    height, weight = marks.heights, marks.weight
     overlap = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
     gap = np.maximum.outer(left, left) - np.minimum.outer(right, right)
+    sticks = _STICK * (right - left) < height
     too_tall = height > np.where(sticks, _TOO_TALL_A_STICK, _TOO_TALL) * height[:, None]
     beside = (overlap > _OVERLAP * np.minimum.outer(height, height)) & ~too_tall & ~(too_tall & sticks).T
     beside &= gap < _WIDEST_GAP * np.maximum.outer(height, height)
     free, lines = np.ones(len(marks), bool), []
     while free.any() and weight[seed := free.argmax()] > _NEGLIGIBLE * weight[0]:
-        leads = (weight > _NEGLIGIBLE * weight[seed]) & (height > _LEADS_ON * height[seed])
+        leads = weight > _NEGLIGIBLE * weight[seed]
         members = np.arange(len(marks)) == seed
         while (grown := beside[members & leads].any(axis=0) & free & ~members).any():
             members |= grown

@@ -7,13 +7,9 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Integers, Raster
-from capsnet.model.images.ink.paper import square
 from capsnet.model.images.line.segments import with_segments_joined
 
 _LOWEST = 6  # pixels: a lower mark is a speck, a dot or a dash
-_SOFTEST_EDGE = 9  # grey levels over three pixels: a mark without such an edge is a shadow
-_STICK = 3.5  # a mark this many times as tall as wide is a 1, or a piece of a rule
-_FLAT = 4  # a thin mark this many times as wide as tall is an underline
 _CUT_OFF = 0.3  # what a mark counts for if it runs out of the top or bottom, as a neighbour's does
 _FILLS = 0.6  # of the picture's height: such a mark is tightly cropped, not cut off
 _MOST_MARKS = 150
@@ -25,8 +21,7 @@ class Marks:
 
     bounds: Integers  # [N, 4]
     darkness: Raster
-    ground: Raster  # how light the paper around it is
-    weight: Raster  # grows with its size and darkness, and with the lightness that tells a page from a desk
+    weight: Raster  # grows with its size and darkness
 
     def __getitem__(self, chosen: Raster) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
@@ -38,32 +33,23 @@ class Marks:
     def heights(self) -> Integers:
         return self.bounds[:, 3] - self.bounds[:, 1]
 
-    @property
-    def sticks(self) -> Raster:
-        return _STICK * (self.bounds[:, 2] - self.bounds[:, 0]) < self.heights
 
-
-def find_marks(mask: Raster, strength: Raster, grey: Raster) -> Marks:
+def find_marks(mask: Raster, strength: Raster) -> Marks:
     joined = cv2.morphologyEx(_parted(mask), cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))
     count, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
     left, top, width, height, area = stats.T.astype(np.int64)
     inked = np.flatnonzero(joined.view(bool))
-    owners = labels.ravel()[inked].astype(np.intp)
-    darkness, level = (np.bincount(owners, plane.ravel()[inked], count) / area.clip(1) for plane in (strength, grey))
-    edge = np.zeros(count, np.uint8)
-    np.maximum.at(edge, owners, cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3)).ravel()[inked])
-    ground, darkness = level + darkness, np.minimum(darkness, 2.0 * edge)
+    darkness = np.bincount(labels.ravel()[inked].astype(np.intp), strength.ravel()[inked], count) / area.clip(1)
 
     # The area is capped by the height, so that a blot or a long flourish does not outweigh a digit.
-    weight = np.minimum(np.sqrt(area * height), 3 * height) * np.sqrt(height) * darkness * (ground + 10)
+    weight = np.minimum(np.sqrt(area * height), 3 * height) * np.sqrt(height) * darkness * (height >= _LOWEST)
     weight *= np.where(((top == 0) | (top + height == len(mask))) & (height < _FILLS * len(mask)), _CUT_OFF, 1)
-    weight[(height < _LOWEST) | (edge < _SOFTEST_EDGE) | ((width > _FLAT * height) & (area < 3 * width))] = 0
     kept = np.argsort(-weight)[: min(np.count_nonzero(weight), _MOST_MARKS)]
     bounds = np.stack([left, top, left + width, top + height], axis=1)[kept]
-    return Marks(with_segments_joined(bounds, area[kept], len(mask)), darkness[kept], ground[kept], weight[kept])
+    return Marks(with_segments_joined(bounds, area[kept], len(mask)), darkness[kept], weight[kept])
 
 
-def stroke_counts(mask: Raster) -> Raster:
+def _stroke_counts(mask: Raster) -> Raster:
     """How many upright strokes cross each row. The dots of a rule are too low to count."""
     upright = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8))
     starts = upright - cv2.erode(upright, np.ones((1, 2), np.uint8), borderValue=(0,))
@@ -72,7 +58,7 @@ def stroke_counts(mask: Raster) -> Raster:
 
 def _parted(mask: Raster) -> Raster:
     """Cut along rows that few strokes cross, between rows that many do: there two lines of writing touch."""
-    counts = cv2.blur(stroke_counts(mask)[:, None], (1, 3 + 2 * (len(mask) // 100)))
+    counts = cv2.blur(_stroke_counts(mask)[:, None], (1, 3 + 2 * (len(mask) // 100)))
     reach = np.ones((max(3, len(mask) // 4), 1), np.uint8)
     above, below = (cv2.dilate(counts, reach, anchor=(0, y)) for y in (len(reach) - 1, 0))
     valley = (counts == cv2.erode(counts, reach)) & (np.minimum(above, below) > 2 * counts + 1.5)

@@ -9,13 +9,12 @@ from capsnet.model.arrays import Bounds, Raster
 from capsnet.model.images.ink.paper import square
 from capsnet.model.images.line.grouping import Candidate, candidates
 from capsnet.model.images.line.ink import darker_than_paper, ink_mask
-from capsnet.model.images.line.marks import find_marks, stroke_counts
+from capsnet.model.images.line.marks import find_marks
 from capsnet.model.images.line.rivals import shows_several
 from capsnet.model.images.line.ruling import Ruling, find_ruling
 
 _PHOTO, _OBLONG = 200, 2  # a photo has this many pixels on its shorter side, and is at most this many times as long
 _WIDEST_STROKE = 0.2  # of a field's shorter side, and of half a photo's
-_TAILS, _TAIL_ROOM = 0.07, 0.35  # the share of the strokes at each end that may be tails, and the room they get
 _FAINT_DIGIT = 0.22  # what lies on the line joins it from this share of its darkness,
 _BEFORE, _AFTER = 2.0, 0.9  # within these heights of its ends. A sign may stand well apart, in a box of its own.
 _TILTED, _LONG = 0.45, 3  # a line is straightened if it rises by this share of its height, and is this many long
@@ -32,22 +31,21 @@ class Found:
 
 
 def search(grey: Raster, has_margin: bool = False) -> Found | None:
-    smooth = cv2.GaussianBlur(grey, (3, 3), 0.6)
-    strength = _strength(smooth)
+    strength = _strength(cv2.GaussianBlur(grey, (3, 3), 0.6))
     mask = ink_mask(strength)
     ruling = find_ruling(mask, has_margin).without_darker(strength)
     writing = mask - (ruling.across | ruling.down)
-    marks = find_marks(writing, strength, smooth)
+    marks = find_marks(writing, strength)
     if not len(marks) and ruling.down.any() and not ruling.across.any():  # only the network can tell a rule from a 1
-        writing, marks = mask, find_marks(mask, strength, smooth)
+        writing, marks = mask, find_marks(mask, strength)
     top, bottom = ruling.box_rows
     lines = candidates(marks[(marks.bounds[:, 3] > top) & (marks.bounds[:, 1] < bottom)], *grey.shape)
     if not lines:
         return None
     line = lines[0]
     slope, height = _tilt(line, writing)
-    bounds = _widened(line.bounds if slope else _without_tails(line.bounds, writing), mask, ruling, strength)
-    several = shows_several(lines, bounds, ruling)
+    bounds = _widened(line.bounds, mask, ruling, strength)
+    several = shows_several(lines, bounds)
     return Found(bounds, height if slope else bounds[3] - bounds[1], slope, writing, line.framed, several)
 
 
@@ -71,15 +69,6 @@ def _tilt(line: Candidate, writing: Raster) -> tuple[float, float]:
     height = max(bottom - top - 0.9 * rise, 0.8 * float(np.median(line.marks.heights)))  # erring on the tall side
     worth_it = rise > _TILTED * height and right - left > _LONG * height
     return slope if worth_it else 0, height
-
-
-def _without_tails(bounds: Bounds, writing: Raster) -> Bounds:
-    """One long tail, or a stray stroke that touches a digit, would leave the digits small in their strip."""
-    left, top, right, bottom = bounds
-    counts = np.cumsum(stroke_counts(writing[top:bottom, left:right]))
-    first, last = np.searchsorted(counts, (_TAILS * counts[-1], (1 - _TAILS) * counts[-1])).tolist()
-    room = 2 + round(_TAIL_ROOM * (last - first))
-    return (left, top + max(0, first - room), right, min(bottom, top + last + 1 + room)) if last > first else bounds
 
 
 def _widened(bounds: Bounds, mask: Raster, ruling: Ruling, strength: Raster) -> Bounds:

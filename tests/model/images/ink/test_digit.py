@@ -116,6 +116,7 @@ SCENES = {
     "in a small box": lambda d: ImageOps.expand(written(d, boxed((100, 120), 5, 2), 60), 120, "white"),
     "touching its box": touching_the_box,
     "touching the edge": lambda d: written(d, sheet(), 150, at=(ink_of(d, 150).width / 600, 0.75)),
+    "tiny in a large photo": lambda d: photographed(written(d, sheet((1000, 750)), 20, at=(0.3, 0.7))),
     "specks": lambda d: written(d, specked(sheet((400, 400))), 150),
     "sheet on a table": lambda d: photographed(on_a_table(written(d, sheet((340, 420)), 150), 8), shade=0.1),
     "small sheet on a table": lambda d: photographed(on_a_table(written(d, sheet((250, 300)), 120), 8), shade=0.1),
@@ -149,6 +150,7 @@ BLANKS = {
     "shaded": lambda: photographed(sheet((1200, 900))),
     "hard shadow": lambda: photographed(sheet(), edge=0.004),
     "compressed": lambda: encoded(photographed(sheet((800, 600)), noise=8), "JPEG", quality=40),
+    "a scratch in a small cell": lambda: np.pad(np.full((5, 1), 40, np.uint8), 18, constant_values=230),
     "dust": lambda: specked(sheet((900, 900))),
     "ruled": lambda: photographed(ruled()),
     "squared": lambda: photographed(ruled(pitch=30, squared=True, tilt=0.05)),
@@ -231,6 +233,12 @@ def test_a_mark_beside_a_character_is_a_sign_only_to_a_model_of_digits(tmp_path)
         card = replace(digits.card, labels=tuple(labels), calibration=calibration)
         replace(digits, card=card).write(tmp_path / labels)
         assert Predictor(tmp_path / labels).classify(typed(".5")).status == status
+
+
+def test_a_printed_1_that_is_little_but_its_stem(predictor):
+    stem = np.full((70, 14), 255, np.uint8)
+    stem[:, 3:] = stem[4:12] = 0
+    assert predictor.classify(stem).label == "1"
 
 
 def test_a_7_whose_bar_lies_on_its_box(predictor):
