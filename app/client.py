@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from email.utils import parsedate_to_datetime
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 import httpx
@@ -16,8 +17,10 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import ImageSource, to_file
 from capsnet.model.images.png import from_png
 from capsnet.model.interface import ImageMethods, Result
-from capsnet.model.results import Failure
+from capsnet.model.options import Ink
+from capsnet.model.results import Failure, FormReading
 from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.reconstruct import ClassPose
 
 __all__ = ["Client"]
@@ -59,6 +62,15 @@ class Client(ImageMethods):
     def _draw(self, source: ClassPose) -> Pixels:
         asked = {"model": self._model, "label": source.label, "pose": list(map(float, source.pose))}
         return from_png(self._send("reconstruct", {}, json=asked).content)
+
+    def _form(
+        self, document: ImageSource, fields: Path | bytes, reference: ImageSource | None, ink: Ink
+    ) -> FormReading:
+        sources = {"file": document, "fields": fields, "reference": reference}
+        files = {name: (name, to_file(source)) for name, source in sources.items() if source is not None}
+        reply = self._post("form", self._parameters(ReadQuery(ink)), files=files)
+        result: FormReading = _adapter(FormReading).validate_python(reply)
+        return result
 
     def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result:
         result: Result = _adapter(kind).validate_python(

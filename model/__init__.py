@@ -10,9 +10,19 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from capsnet.model.errors import CapsnetError
     from capsnet.model.predictor import Predictor
-    from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
+    from capsnet.model.results import Capsules, Classification, Explanation, Failure, FormReading, Reading, Routing
 
-__all__ = ["CapsnetError", "Capsules", "Classification", "Explanation", "Failure", "Predictor", "Reading", "Routing"]
+__all__ = [
+    "CapsnetError",
+    "Capsules",
+    "Classification",
+    "Explanation",
+    "Failure",
+    "FormReading",
+    "Predictor",
+    "Reading",
+    "Routing",
+]
 
 
 def __getattr__(name: str) -> object:

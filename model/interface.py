@@ -3,13 +3,14 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from capsnet.model.arrays import Floats, Pixels
-from capsnet.model.errors import CapsnetError
+from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.options import Ink, Preprocess
-from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
+from capsnet.model.results import Capsules, Classification, Explanation, Failure, FormReading, Reading, Routing
 from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.read.box import parse_box
@@ -82,6 +83,23 @@ class ImageMethods(ABC):
         """One item per image, in order. An unreadable image yields a `Failure` and spoils no other."""
         return self._listed(images, ReadQuery(ink, parse_box(box), digits, decimals, couplings), Reading)
 
+    def read_form(
+        self,
+        document: ImageSource,
+        fields: str | os.PathLike[str] | bytes,
+        reference: ImageSource | None = None,
+        *,
+        ink: Ink = "auto",
+    ) -> FormReading:
+        """Every field of every page of an image, a TIFF or a PDF. A page that fails spoils no other.
+
+        `fields` is the CSV of the boxes, as a path or its bytes. `reference` is the page on which they were traced.
+        """
+        check_choice("ink", ink, Ink)
+        if not isinstance(fields, str | os.PathLike | bytes):
+            raise CapsnetError(f"fields is the path of a CSV, or its bytes, not {type(fields).__name__}")
+        return self._form(document, fields if isinstance(fields, bytes) else Path(fields), reference, ink)
+
     def _listed(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> list[Result | Failure]:
         if isinstance(images, str | bytes | os.PathLike):
             raise CapsnetError(f"{query.detail}_many takes a list of images: use {query.detail} for one")
@@ -89,6 +107,11 @@ class ImageMethods(ABC):
 
     @abstractmethod
     def _draw(self, source: ClassPose) -> Pixels: ...
+
+    @abstractmethod
+    def _form(
+        self, document: ImageSource, fields: Path | bytes, reference: ImageSource | None, ink: Ink
+    ) -> FormReading: ...
 
     @abstractmethod
     def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result: ...

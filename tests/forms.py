@@ -54,3 +54,8 @@ def form_page(texts, style="frame", shift=(0, 0)):
             draw.line((left + cell * pitch, top, left + cell * pitch, bottom), "black", 2)
         write(page, text, left if pitch else left + 2 * MM, top + 2 * MM, 5 * MM, pitch)
     return page.rotate(0, translate=(shift[0] * MM, shift[1] * MM), fillcolor="white")
+
+
+def fields_csv(*names):
+    rows = [",".join([name, *map(str, field_box(row))]) for row, name in enumerate(names)]
+    return "name,left,top,right,bottom\n" + "\n".join(rows)

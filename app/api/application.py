@@ -9,7 +9,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from capsnet.app.api import explorer, operations
 from capsnet.app.api.middleware import Observe, Refusals, RequireKey
-from capsnet.app.api.v1 import images, models
+from capsnet.app.api.v1 import form, images, models, tracing
 from capsnet.app.api.v2 import routes as inference_protocol
 from capsnet.app.api.v2.messages import HEADER_LENGTH
 from capsnet.app.problems import problem
@@ -36,7 +36,7 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
         exception_handlers={CapsnetError: _refuse, HTTPException: _refuse_route},
     )
     app.state.service = service
-    for family in (images, models, operations, inference_protocol, explorer):
+    for family in (images, form, tracing, models, operations, inference_protocol, explorer):
         family.add_routes(app)
 
     # The last added is the first to see a request.

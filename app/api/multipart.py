@@ -1,5 +1,6 @@
 """The parts of a `multipart/form-data` body."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,8 +34,8 @@ class _Parts:
     takes five times as long over a photo.
     """
 
-    def __init__(self, most: int) -> None:
-        self.most = most
+    def __init__(self, most: int, kept: Collection[str]) -> None:
+        self.most, self.kept = most, kept
         self.files: list[Upload] = []
         self.others: list[tuple[str, object]] = []
         self.complete = False
@@ -64,9 +65,11 @@ class _Parts:
         }
         if options.get(b"name") == "file":
             self.files.append(Upload(b"".join(self.chunks), options.get(b"filename")))
+        elif (name := options.get(b"name", "")) in self.kept:
+            self.others.append((name, b"".join(self.chunks)))
         else:
             value = b"".join(self.chunks)[:_LONGEST_FIELD].decode(errors="replace")
-            self.others.append((options.get(b"name", ""), value))
+            self.others.append((name, value))
         if len(self.files) > self.most or len(self.others) > _MOST_FIELDS:
             raise _Enough
 
@@ -74,9 +77,11 @@ class _Parts:
         self.complete = True
 
 
-def parse_form(body: bytes, content_type: str, most: int) -> tuple[list[Upload], list[tuple[str, object]]]:
-    """The parts named `file`, and the names and values of the others."""
-    parts = _Parts(most)
+def parse_form(
+    body: bytes, content_type: str, most: int, kept: Collection[str] = ()
+) -> tuple[list[Upload], list[tuple[str, object]]]:
+    """The parts named `file`, and the names and values of the others: as text, or as bytes if `kept` names them."""
+    parts = _Parts(most, kept)
     callbacks: Any = {name: getattr(parts, name) for name in vars(_Parts) if name.startswith("on_")}
     try:
         if not (boundary := parse_options_header(content_type)[1].get(b"boundary")):
@@ -86,11 +91,11 @@ def parse_form(body: bytes, content_type: str, most: int) -> tuple[list[Upload],
         parts.complete = len(parts.files) > most
     except (FormParserError, ValueError) as error:
         raise no_image(f"the multipart body is malformed ({error})") from None
-    if not parts.files and parts.others:
-        name, _ = max(parts.others, key=lambda field: len(str(field[1])))  # the likeliest to be the image
+    if not parts.files and (strays := [field for field in parts.others if field[0] not in kept]):
+        name, _ = max(strays, key=lambda field: len(str(field[1])))  # the likeliest to be the image
         raise no_image(f"the form has a field {name[:80]!r}, but the image must be in one named 'file'")
     if not parts.complete:
         raise no_image("the multipart body is cut short, or has too many fields")
     if not parts.files:
-        raise no_image("the form is empty: put the image in a field named 'file'")
+        raise no_image("the form has no image: put the image in a field named 'file'")
     return parts.files, parts.others

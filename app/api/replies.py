@@ -12,6 +12,7 @@ from starlette.responses import Response
 
 from capsnet.model.images.png import to_data_url
 from capsnet.model.results import Classification, Explanation, Failure, Reading, Routing
+from capsnet.model.results.form import PageReading
 from capsnet.model.tasks.base import Query
 
 NPZ = "application/x-npz"
@@ -25,12 +26,14 @@ def reply_work(query: Query, images: int) -> int:
     return _WORK_PER_COUPLINGS * (images - 1) * query.couplings
 
 
-def fields(result: Classification | Reading | Failure) -> dict[str, Any]:
+def fields(result: Classification | Reading | PageReading | Failure) -> dict[str, Any]:
     values = _as_asked(result)
     if isinstance(result, Routing):
         values["conv_layers"] = [vars(layer) for layer in result.conv_layers]
     elif isinstance(result, Reading):
         values["characters"] = [_as_asked(character) for character in result.characters]
+    elif isinstance(result, PageReading):
+        values["fields"] = {name: fields(reading) for name, reading in result.fields.items()}
     elif isinstance(result, Explanation):
         values["input_image"] = to_data_url(result.input_image)
         if result.reconstruction is not None:

@@ -4,7 +4,7 @@ import base64
 import re
 import string
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import AnyStr
 
 import orjson
@@ -26,21 +26,25 @@ _PIECE = 1 << 18  # characters; a multiple of base64's four
 class Form:
     files: list[Upload]
     options: Options = ()
+    parts: dict[str, bytes] = field(default_factory=dict)  # the other files that the route takes, by name
 
 
 def may_hold_options(content_type: str) -> bool:
     return _media_type(content_type) in ("multipart/form-data", "application/json")
 
 
-def unpack(body: bytes, content_type: str, most: int, option_names: Collection[str] = ()) -> Form:
+def unpack(
+    body: bytes, content_type: str, most: int, option_names: Collection[str] = (), part_names: Collection[str] = ()
+) -> Form:
     """At least one file. Parsing stops at `most` + 1, for the caller to refuse. Other fields are ignored."""
     if not body:
         raise no_image("the body is empty: send an image, as with curl -F file=@7.png")
     if not may_hold_options(content_type):
         return Form([Upload(body)])
     is_json = _media_type(content_type) == "application/json"
-    files, fields = _json(body) if is_json else parse_form(body, content_type, most)
-    return Form(files, options_among(fields, option_names))
+    files, fields = _json(body) if is_json else parse_form(body, content_type, most, part_names)
+    parts = {name: value for name, value in fields if isinstance(value, bytes)}
+    return Form(files, options_among(fields, option_names), parts)
 
 
 def options_among(fields: Iterable[tuple[str, object]], names: Collection[str]) -> Options:

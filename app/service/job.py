@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from time import perf_counter
 from typing import Any
 
@@ -96,21 +97,28 @@ class Job:
 
     def _prepare(self, source: object) -> Any:
         source = self._open(source) if isinstance(source, bytes) else source
-        if isinstance(source, Opened) and not source.cost.is_certain:
-            with limited_growth(self._settings.max_decode_bytes):
-                return self.task.prepare(source)
-        return self.task.prepare(source)
+        with decoding_limits(self._settings, source):
+            return self.task.prepare(source)
 
     def _open(self, file: bytes) -> Opened:
-        opened, limit = self.task.open(file, self._settings.max_image_pixels), self._settings.max_decode_bytes
-        if opened.cost.memory > limit:
-            raise CapsnetError(
-                f"decoding this {opened.image.format} of {opened.size[0]}x{opened.size[1]} pixels would take "
-                f"{opened.cost.memory:,} bytes, over the limit of {limit:,}: scale it down, send a plain JPEG, "
-                "or raise CAPSNET_MAX_DECODE_BYTES",
-                "too_large",
-            )
-        return opened
+        return opened_within(self._settings, self.task.open(file, self._settings.max_image_pixels))
+
+
+def opened_within(settings: Settings, opened: Opened) -> Opened:
+    if opened.cost.memory > (limit := settings.max_decode_bytes):
+        raise CapsnetError(
+            f"decoding this {opened.image.format} of {opened.size[0]}x{opened.size[1]} pixels would take "
+            f"{opened.cost.memory:,} bytes, over the limit of {limit:,}: scale it down, send a plain JPEG, "
+            "or raise CAPSNET_MAX_DECODE_BYTES",
+            "too_large",
+        )
+    return opened
+
+
+def decoding_limits(settings: Settings, source: object) -> AbstractContextManager[None]:
+    """A file whose header may understate its cost is stopped when it has taken all that it may."""
+    is_uncertain = isinstance(source, Opened) and not source.cost.is_certain
+    return limited_growth(settings.max_decode_bytes) if is_uncertain else nullcontext()
 
 
 def infer(task: Task[Any, Any, Any], inputs: list[Any], metrics: Metrics) -> Iterator[Any]:

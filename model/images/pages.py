@@ -11,7 +11,7 @@ from PIL import Image
 
 from capsnet.model.images import pdf
 from capsnet.model.images.decode import ImageSource, Opened, open_image, read_file, reading
-from capsnet.model.images.formats import SIGNATURE_BYTES, format_of
+from capsnet.model.images.formats import READERS, SIGNATURE_BYTES, format_of
 from capsnet.model.images.tiff import MappedFile, Tiff
 
 
@@ -34,6 +34,8 @@ def pages_of(source: ImageSource) -> list[Page]:
         with reading():
             openers = [partial(_open_tiff_page, file, page) for page in _tiff(file).pages()]
     else:
+        if kind not in READERS:
+            open_image(file)  # which says what the file is
         openers = [partial(open_image, file)]
     return [Page(number, opener) for number, opener in enumerate(openers, 1)]
 

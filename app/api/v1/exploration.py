@@ -13,7 +13,7 @@ from capsnet.app.api.replies import fields
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.card import Card
 from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.images.decode import Opened, decode
+from capsnet.model.images.decode import Opened, Picture, decode
 from capsnet.model.options import Preprocess
 from capsnet.model.results import Explanation, Reading, Routing
 from capsnet.model.tasks.base import Task
@@ -56,7 +56,7 @@ class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
         self.heavy, self.kept_side = self._task.heavy, self._task.kept_side
 
     def prepare(self, source: Opened) -> tuple[dict[str, Any], Any]:
-        return _preview(source), self._task.prepare(source)
+        return preview(decode(source)), self._task.prepare(source)
 
     def infer(self, inputs: Sequence[tuple[dict[str, Any], Any]]) -> list[Exploration]:
         return [Exploration(preview, self._answer(prepared)) for preview, prepared in inputs]
@@ -100,10 +100,9 @@ def _lifts(couplings: Floats) -> Floats:
     return lifts.round(2)
 
 
-def _preview(opened: Opened) -> dict[str, Any]:
-    picture, file = decode(opened), io.BytesIO()
-    image = Image.fromarray(picture.pixels)
-    image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+def preview(picture: Picture, side: int = _PREVIEW_SIDE) -> dict[str, Any]:
+    image, file = Image.fromarray(picture.pixels), io.BytesIO()
+    image.thumbnail((side, side))
     image.save(file, "JPEG", quality=70)
     url = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
     return {"url": url, "width": picture.width, "height": picture.height}

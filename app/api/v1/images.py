@@ -1,19 +1,18 @@
 """The routes that take images, and the one that draws one."""
 
-from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.routing import APIRoute
 from PIL import Image
 from pydantic import ValidationError
 
-from capsnet.app.api.replies import NPZ, fields, json_reply, negotiated_reply, reply_work
+from capsnet.app.api.replies import fields, json_reply, negotiated_reply, reply_work
 from capsnet.app.api.uploads import Form, Options, check_count, check_json_size, may_hold_options, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.messages import Batch, Pose, upload_forms
-from capsnet.app.problems import PROBLEMS, invalid
+from capsnet.app.api.v1.routes import Known, add_route
+from capsnet.app.problems import invalid
 from capsnet.app.service.call import Call
 from capsnet.app.service.service import service_of
 from capsnet.model.errors import CapsnetError
@@ -22,15 +21,6 @@ from capsnet.model.images.png import to_png
 from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
 from capsnet.model.tasks.base import Query, Task
 from capsnet.model.tasks.reconstruct import ClassPose
-
-Known = type[queries.Parameters]  # the parameters that a route takes
-
-
-class _BareRoute(APIRoute):
-    """Its endpoint takes the request as it is. FastAPI's own parsing would cost as much as the network does."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
 
 
 async def _one_image(known: Known, request: Request) -> Response:
@@ -97,13 +87,13 @@ def _only(results: list[Any]) -> Any:
 
 
 def add_routes(app: FastAPI) -> None:
-    add = partial(_add_route, app)
+    add = partial(add_route, app)
     for name, summary, parameters, reply in (
         ("classify", "The label and each class's probability", queries.ClassifyParameters, Classification),
         ("capsules", "Also each class's pose", queries.CapsulesParameters, Capsules),
         ("routing", "Also every iteration's couplings", queries.RoutingParameters, Routing),
         ("explain", "Each grid cell's share of each class", queries.ExplainParameters, Explanation),
-        ("read", "The whole number, and each of its characters", queries.ReadParameters, Reading),
+        ("read", "One number. For fields, pages or a PDF, see /v1/form", queries.ReadParameters, Reading),
     ):
         add(name, summary, parameters, _one_image, upload_forms(), response_model=reply)
     add(
@@ -130,30 +120,3 @@ def add_routes(app: FastAPI) -> None:
     async def limits(request: Request) -> Response:
         """So that the page can refuse a file without uploading it."""
         return json_reply({"bytes": service_of(request).settings.max_body_bytes, "heic": "HEIF" in READERS})
-
-
-def _add_route(
-    app: FastAPI,
-    name: str,
-    summary: str,
-    known: Known,
-    answer: Callable[[Known, Request], Awaitable[Response]],
-    body_schema: dict[str, Any],
-    binary_reply: str = NPZ,
-    **documentation: Any,
-) -> None:
-    async def endpoint(request: Request) -> Response:
-        return await answer(known, request)
-
-    app.router.add_api_route(
-        f"/v1/{name}",
-        endpoint,
-        route_class_override=_BareRoute,
-        methods=["POST"],
-        summary=summary,
-        operation_id=name,
-        tags=["images"],
-        responses={200: {"content": {binary_reply: {"schema": {"type": "string", "format": "binary"}}}}, **PROBLEMS},
-        openapi_extra={"parameters": queries.documented(known), "requestBody": body_schema},
-        **documentation,
-    )

@@ -14,6 +14,8 @@ from capsnet.model.results.schema import Grid
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.reconstruct import LARGEST_COMPONENT
 
+_FILE = {"type": "string", "format": "binary"}
+
 
 class ModelInfo(BaseModel):
     model_config = ConfigDict(protected_namespaces=())
@@ -117,7 +119,6 @@ class Batch(BaseModel):
 
 def upload_forms(many: bool = False) -> dict[str, Any]:
     """The OpenAPI request body of an image route. Multipart comes first, which gives /docs its file picker."""
-    file = {"type": "string", "format": "binary"}
 
     def holding(name: str, schema: dict[str, Any]) -> dict[str, Any]:
         return {"schema": {"type": "object", "properties": {name: schema}, "required": [name]}}
@@ -125,8 +126,27 @@ def upload_forms(many: bool = False) -> dict[str, Any]:
     return {
         "required": True,
         "content": {
-            "multipart/form-data": holding("file", {"type": "array", "items": file} if many else file),
+            "multipart/form-data": holding("file", {"type": "array", "items": _FILE} if many else _FILE),
             "application/json": holding("image", {"type": "string", "description": "Base64, or a data URL"}),
-            "application/octet-stream": {"schema": file},
+            "application/octet-stream": {"schema": _FILE},
         },
     }
+
+
+_FORM_PARTS = {
+    "file": "An image, or a TIFF or a PDF of many pages",
+    "fields": "The CSV of the form's boxes",
+    "reference": "The page on which the boxes were traced",
+}
+FORM_UPLOAD = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {
+                "type": "object",
+                "properties": {name: {**_FILE, "description": text} for name, text in _FORM_PARTS.items()},
+                "required": ["file", "fields"],
+            }
+        }
+    },
+}

@@ -38,6 +38,12 @@ class InkParameters(Parameters):
     ink: Ink = Field("auto", description="Whether the writing is darker or lighter than its paper.")
 
 
+class FormParameters(InkParameters):
+    def query(self) -> Query:
+        """What each field's own query starts from."""
+        return ReadQuery(self.ink)
+
+
 class ReadParameters(InkParameters):
     box: str | None = Field(None, description="Read only `left,top,right,bottom`, in pixels of the upright upload.")
     digits: str | None = Field(None, description="How many digits the number has, as in `5` or `2-4`.")

@@ -31,14 +31,7 @@ def print_lines(rows: Iterable[tuple[Place, Reading | PageReading | Failure]]) -
 
 def print_json(rows: Iterable[tuple[Place, Reading | PageReading | Failure]]) -> None:
     for place, result in rows:
-        if isinstance(result, PageReading):
-            content = {
-                "status": result.status,
-                "fields": {name: fields(reading) for name, reading in result.fields.items()},
-            }
-        else:
-            content = fields(result)
-        print(to_json({"path": printable(str(place.path)), "page": place.page, **content}).decode())
+        print(to_json({"path": printable(str(place.path)), "page": place.page, **fields(result)}).decode())
 
 
 def print_table(rows: Iterable[tuple[Place, Reading | Failure]]) -> None:

@@ -60,8 +60,9 @@ class Form:
             picture = None if reference is None else decode_page(pages_of(reference)[0], ink)
         return cls(fields, ink, picture)
 
-    def place(self, page: Picture) -> list[PlacedField]:
-        return [PlacedField(name, page, corners) for name, corners in self._layout.locate(page).items()]
+    def place(self, page: Picture) -> Iterator[PlacedField]:
+        """The work is done as the fields are taken. A page that does not match raises before the first."""
+        return (PlacedField(name, page, corners) for name, corners in self._layout.locate(page))
 
 
 class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
@@ -80,7 +81,7 @@ class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
 
     def read_page(self, page: Page) -> PageResult:
         try:
-            return self.page_reading(page, self.infer(self.form.place(decode_page(page, self.form.ink))))
+            return self.page_reading(page, self.infer(list(self.form.place(decode_page(page, self.form.ink)))))
         except CapsnetError as error:
             return failed_page(page, error)
 

@@ -1,6 +1,6 @@
 """Where a form's fields lie on each page: by a reference, or else near their boxes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Protocol
 
 import numpy as np
@@ -19,8 +19,8 @@ _REMEDY = "give the page on which the boxes were traced as the reference (--refe
 
 
 class Layout(Protocol):
-    def locate(self, page: Picture) -> dict[str, Raster]:
-        """Each field's corners [4, 2] in `page.pixels`. A page that does not match is refused."""
+    def locate(self, page: Picture) -> Iterable[tuple[str, Raster]]:
+        """Each field's name and corners [4, 2] in `page.pixels`. A page that does not match is refused."""
 
 
 class Aligned:
@@ -32,8 +32,8 @@ class Aligned:
         if not self._reference.has_print:
             raise CapsnetError("the reference has too little print outside the boxes to align pages by")
 
-    def locate(self, page: Picture) -> dict[str, Raster]:
-        return self._reference.locate(page.pixels)
+    def locate(self, page: Picture) -> Iterator[tuple[str, Raster]]:
+        yield from self._reference.locate(page.pixels).items()
 
 
 class Unaligned:
@@ -44,20 +44,19 @@ class Unaligned:
         self._first: Reference | None = None
         self._first_boxes: dict[str, Bounds] = {}
 
-    def locate(self, page: Picture) -> dict[str, Raster]:
+    def locate(self, page: Picture) -> Iterator[tuple[str, Raster]]:
         _check_inside(self._boxes, page, "page", _REMEDY)
         to_pixels = scaling((page.width, page.height), size_of(page.pixels))
         drift = _DRIFT * min(page.pixels.shape[:2])
         if self._first and (difference := self._difference(self._first, page, to_pixels, drift)):
             raise CapsnetError(f"the page {difference}: {_REMEDY}", "page_mismatch")
-        found = {
-            name: find_field(page.pixels, moved_box(box, to_pixels), drift, self._ink)
-            for name, box in self._boxes.items()
-        }
+        found = {}
+        for name, box in self._boxes.items():
+            found[name] = find_field(page.pixels, moved_box(box, to_pixels), drift, self._ink)
+            yield name, corners_of(found[name])
         if not self._first:
             self._first_boxes = {name: moved_box(box, np.linalg.inv(to_pixels)) for name, box in found.items()}
             self._first = Reference(page, self._first_boxes, self._ink)
-        return {name: corners_of(box) for name, box in found.items()}
 
     def _difference(self, first: Reference, page: Picture, to_pixels: Raster, drift: float) -> str | None:
         if not np.allclose((page.width, page.height), first.size, _SAME_SIZE):

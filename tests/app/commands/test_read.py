@@ -5,7 +5,7 @@ import json
 import pytest
 
 from capsnet.model.data.fields import field_samples
-from tests.forms import field_box, form_page, number
+from tests.forms import fields_csv, form_page, number
 from tests.pictures import sheet
 from tests.processes import capsnet
 
@@ -15,8 +15,7 @@ def table(done):
 
 
 def describe_form(folder, *names):
-    rows = [",".join([name, *map(str, field_box(row))]) for row, name in enumerate(names)]
-    (folder / "form.csv").write_text("name,left,top,right,bottom\n" + "\n".join(rows))
+    (folder / "form.csv").write_text(fields_csv(*names))
 
 
 def test_a_line_or_an_object_for_each_image(tmp_path, http):

@@ -54,8 +54,8 @@ def test_a_comb_keeps_all_its_cells(model, shift):
 def test_with_no_reference_a_page_unlike_the_first_is_refused(model):
     page = form_page(TEXTS)
     others = form_page(TEXTS, shift=(0, 6)), page.resize((1890, 2673)), page.rotate(180), sheet(A4)
-    unreadable, first, *refused = read(model, [b"no image", page, *others])
-    assert unreadable.code == "unsupported_format" and texts(first) == TEXTS
+    unreadable, first, *refused = read(model, [b"GIF89a", page, *others])
+    assert unreadable.code == "damaged_image" and texts(first) == TEXTS
     for result, words in zip(refused, ("shifted", "1890x2673", "turned", "not look like"), strict=True):
         assert result.code == "page_mismatch" and words in result.detail and "--reference" in result.detail
 

@@ -1,0 +1,183 @@
+"""The route that reads a document's pages as a form. A stack takes minutes, so each page is sent as it is done."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, suppress
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.types import Receive, Scope, Send
+
+from capsnet.app.api import uploads as bodies
+from capsnet.app.api.multipart import no_image
+from capsnet.app.api.replies import fields, to_json
+from capsnet.app.api.v1 import queries
+from capsnet.app.api.v1.exploration import preview
+from capsnet.app.api.v1.messages import FORM_UPLOAD
+from capsnet.app.api.v1.routes import add_route
+from capsnet.app.service.call import Call
+from capsnet.app.service.job import decoding_limits, opened_within
+from capsnet.app.service.service import service_of
+from capsnet.app.settings import KIB, Settings
+from capsnet.model.checkpoint.reader import ReaderCard
+from capsnet.model.data.form import form_fields
+from capsnet.model.errors import CapsnetError
+from capsnet.model.images.decode import Picture, decode
+from capsnet.model.images.pages import Page, pages_of
+from capsnet.model.options import Ink
+from capsnet.model.results.form import FormReading, PageResult
+from capsnet.model.tasks.read.field import ReadQuery
+from capsnet.model.tasks.read.form import PAGE_SIDE, Form, PlacedField, ReadForm, about_the_reference, failed_page
+
+MAX_PAGES, MAX_FIELDS = 1000, 500
+_LONGEST_CSV = 256 * KIB
+_WORK = 16_000_000  # pixels of the backlog for a whole document, which lets a worker read seven at once
+_DECODING, _DECODING_PER_PAGE = 30, 3  # seconds that a document's pages may take to decode, or to draw
+_TURN = 0.25  # seconds
+_PICTURE_SIDE = 2000  # for the page /forms
+
+
+class _Document:
+    """One request's pages, from its upload to the lines of its reply."""
+
+    def __init__(self, request: Request, call: Call, with_pictures: bool) -> None:
+        self._request, self._call, self._with_pictures = request, call, with_pictures
+        self._service = service_of(request)
+        self._turn: asyncio.Lock = request.app.state.page_turn
+        self._seconds_left = float(_DECODING)
+
+    async def lines(self) -> AsyncGenerator[bytes]:
+        """One JSON document, with a line for each page. A mistake in the request is raised before the first."""
+        task, pages = await self._begin()
+        yield to_json({"model": task.model.name, "model_version": task.model.version})[:-1] + b',"pages":[\n'
+        for page in pages:
+            async with self._turn:
+                line = await self._read(task, page, len(pages))
+            yield b"," * (page.number > 1) + line + b"\n"
+        yield b"]}"
+
+    async def _begin(self) -> tuple[ReadForm, list[Page]]:
+        request, compute = self._request, partial(self._call.compute, work=_WORK)
+        uploads = await self._call.parse(partial(_unpack, request.headers.get("content-type", "")))
+        name, query = queries.parse_query(request.scope["query_string"], queries.FormParameters, uploads.options)
+        assert isinstance(query, ReadQuery)
+        model = self._service.model(request, name, ReaderCard)
+        named = await compute(partial(parse_fields, uploads.parts["fields"], query))
+        pages = await compute(partial(pages_of, uploads.files[0].content))
+        if len(pages) > MAX_PAGES:
+            raise CapsnetError(f"the file has over {MAX_PAGES:,} pages: split it", "too_large")
+        async with self._turn:
+            reference = None
+            if content := uploads.parts.get("reference"):
+                with about_the_reference():
+                    reference = await first_picture(self._call, content, self._service.settings, query.ink)
+            return await compute(lambda: ReadForm(model, Form(named, query.ink, reference))), pages
+
+    async def _read(self, task: ReadForm, page: Page, count: int) -> bytes:
+        call, picture = self._call, None
+        result: PageResult
+        try:
+            picture = await call.compute(partial(self._decode, page, task.form.ink), _WORK)
+            placing, placed = task.form.place(picture), list[PlacedField]()
+            while await call.compute(partial(_take_some, placing, placed), _WORK):
+                pass
+            readings = await call.run(task, placed, _WORK // 2)  # less than it holds, so it cannot be refused
+            result = task.page_reading(page, readings)
+        except CapsnetError as error:
+            if error.code == "client_closed":
+                raise
+            result = failed_page(page, error)
+
+        def encode() -> bytes:
+            more = {"pages": count, "picture": picture and picture_for_page(picture)} if self._with_pictures else {}
+            return to_json({"page": page.number} | fields(result) | more)
+
+        return await call.compute(encode, _WORK)
+
+    def _decode(self, page: Page, ink: Ink) -> Picture:
+        if self._seconds_left < 0:
+            raise CapsnetError("the pages before this one took too long to decode: export them as images", "too_large")
+        began = perf_counter()
+        try:
+            return _decoded(page, self._service.settings, ink)
+        finally:
+            self._seconds_left += _DECODING_PER_PAGE - (perf_counter() - began)
+
+
+class _Streamed(Response):
+    """It reads the request too, so that the upload stays charged to the worker until the last page is sent."""
+
+    def __init__(self, request: Request, with_pictures: bool) -> None:
+        self._request, self._with_pictures = request, with_pictures
+        self.background = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, patience = self._request, service_of(self._request).settings.upload_timeout
+        async with Call(request) as call, aclosing(_Document(request, call, self._with_pictures).lines()) as lines:
+            line = await anext(lines)
+            # The second header tells nginx to pass each page on at once.
+            headers = [(b"content-type", b"application/json"), (b"x-accel-buffering", b"no")]
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            with suppress(TimeoutError, CapsnetError):  # the client stopped reading, or hung up
+                while line:
+                    async with asyncio.timeout(patience):
+                        await send({"type": "http.response.body", "body": line, "more_body": True})
+                    line = await anext(lines, b"")
+                await send({"type": "http.response.body"})
+
+
+def _unpack(content_type: str, body: bytes) -> bodies.Form:
+    uploads = bodies.unpack(body, content_type, 1, queries.FormParameters.model_fields, ("fields", "reference"))
+    if len(uploads.files) > 1:
+        raise CapsnetError("this route takes one file: join the pages into a PDF or a TIFF, or send each by itself")
+    if not uploads.parts.get("fields"):
+        raise no_image(
+            "the part 'fields' is missing: send multipart, as with curl -F file=@scan.pdf -F fields=@form.csv"
+        )
+    return uploads
+
+
+def parse_fields(content: bytes, defaults: ReadQuery) -> dict[str, ReadQuery]:
+    if len(content) > _LONGEST_CSV:
+        raise CapsnetError(f"the fields' CSV is over {_LONGEST_CSV:,} bytes: is it the right file?", "too_large")
+    if len(named := form_fields(content, defaults)) > MAX_FIELDS:
+        raise CapsnetError(f"the form has over {MAX_FIELDS} fields: read it in parts", "too_large")
+    return named
+
+
+async def first_picture(call: Call, file: bytes, settings: Settings, ink: Ink) -> Picture:
+    pages = await call.compute(partial(pages_of, file), _WORK)
+    return await call.compute(partial(_decoded, pages[0], settings, ink), _WORK)
+
+
+def _decoded(page: Page, settings: Settings, ink: Ink) -> Picture:
+    opened = opened_within(settings, page.open(settings.max_image_pixels, PAGE_SIDE))
+    with decoding_limits(settings, opened):
+        return decode(opened, ink)
+
+
+def _take_some(placing: Iterator[PlacedField], placed: list[PlacedField]) -> bool:
+    """For one turn. Returns whether there may be more."""
+    ends = perf_counter() + _TURN
+    for field in placing:
+        placed.append(field)
+        if perf_counter() > ends:
+            return True
+    return False
+
+
+def picture_for_page(picture: Picture) -> dict[str, Any]:
+    return preview(picture, _PICTURE_SIDE) | {"aspect": picture.pixels.shape[1] / picture.pixels.shape[0]}
+
+
+def add_routes(app: FastAPI) -> None:
+    app.state.page_turn = asyncio.Lock()  # one decoded page at a time, however many documents are being read
+
+    async def form(_: object, request: Request, with_pictures: bool = False) -> Response:
+        return _Streamed(request, with_pictures)
+
+    known, summary = queries.FormParameters, "Every field of every page of a form"
+    add_route(app, "form", summary, known, form, FORM_UPLOAD, None, response_model=FormReading)
+    add_route(app, "explore/form", "For /forms", known, partial(form, with_pictures=True), {}, include_in_schema=False)
