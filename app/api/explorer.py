@@ -1,4 +1,4 @@
-"""The explorer page and its files."""
+"""The explorer, the page for forms, and their files."""
 
 from pathlib import Path
 
@@ -24,10 +24,18 @@ class _Files(StaticFiles):
         return response
 
 
+def _page(name: str) -> Response:
+    headers = {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff"}
+    return FileResponse(_FILES / name, headers=headers, media_type="text/html")
+
+
 def add_routes(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        headers = {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff"}
-        return FileResponse(_FILES / "index.html", headers=headers, media_type="text/html")
+    async def explorer() -> Response:
+        return _page("index.html")
+
+    @app.get("/forms", include_in_schema=False)
+    async def forms() -> Response:
+        return _page("forms/index.html")
 
     app.mount("/explorer", _Files(directory=_FILES))

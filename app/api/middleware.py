@@ -28,7 +28,7 @@ _TRACEPARENT = re.compile(
 # connection, which needs five passes, would wait for seconds. So only this many at a time get a chunk of their body
 # read, and this many their reply sent. With no flood, none waits.
 _REFUSALS_AT_ONCE = 8
-_OPEN_PATHS = r"/(healthz|readyz|v2/health/(live|ready)|docs|openapi\.json|(static|explorer)/.*)?"
+_OPEN_PATHS = r"/(healthz|readyz|v2/health/(live|ready)|docs|forms|openapi\.json|(static|explorer)/.*)?"
 
 
 def _header(scope: Scope, name: bytes) -> bytes:

@@ -1,7 +1,17 @@
 // Calls to the service. URLs are relative, so the page works behind any path prefix.
 
 const PATIENCE = 15_000; // milliseconds to wait for an answer, once its upload should be done
+const PATIENCE_FOR_A_PAGE = 120_000; // and for each page of a form, which takes turns with those of others
 const SLOWEST_UPLOAD = 50; // bytes a millisecond
+
+async function* lines(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", piece; !(piece = await reader.read()).done;) {
+    const whole = (rest + piece.value).split("\n");
+    rest = whole.pop();
+    yield* whole;
+  }
+}
 
 export class Api {
   key = "";
@@ -13,10 +23,16 @@ export class Api {
   }
 
   // Resolves to the reply's body, read `as` "json" or "blob". An error has the service's `code`, or one of our own.
-  async call(route, { parameters, body, headers = {}, signal, as = "json" } = {}) {
+  // With `onLine`, the reply is handed over a line at a time, for as long as lines keep coming.
+  async call(route, { parameters, body, size = body?.size ?? 0, headers = {}, signal, as = "json", onLine } = {}) {
     if (this.key) headers.Authorization = `Bearer ${this.key}`;
     const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), PATIENCE + (body?.size ?? 0) / SLOWEST_UPLOAD);
+    let timer;
+    const wait = (time) => {
+      clearTimeout(timer);
+      timer = setTimeout(() => late.abort(), time);
+    };
+    wait((onLine ? PATIENCE_FOR_A_PAGE : PATIENCE) + size / SLOWEST_UPLOAD);
     let problem;
     try {
       const response = await fetch(this.url(route, parameters), {
@@ -25,6 +41,13 @@ export class Api {
         headers,
         signal: AbortSignal.any([late.signal, signal].filter(Boolean)),
       });
+      if (response.ok && onLine) {
+        for await (const line of lines(response)) {
+          wait(PATIENCE_FOR_A_PAGE);
+          onLine(line);
+        }
+        return;
+      }
       if (response.ok) return await response[as]();
       const fromProxy = { code: response.status === 413 ? "too_large" : "unreachable" };
       problem = await response.json().catch(() => fromProxy);

@@ -5,6 +5,7 @@ import { Api, OneAtATime } from "./api.js";
 import { classification } from "./classification.js";
 import { $, html } from "./dom.js";
 import { copy, curl, download, python, save } from "./export.js";
+import { askForKey, useKey } from "./key.js";
 import { Pad } from "./pad.js";
 import { bytes, sample } from "./pictures.js";
 import { PoseEditor } from "./pose.js";
@@ -34,10 +35,8 @@ let view = null; // the answer on show, with the choices that apply to it
 const currentModel = () => models[$("model").selectedIndex];
 
 function fail(error, from = "answer") {
-  if (error.code !== "unauthorized" || api.key) showProblem(error, from);
-  if (error.code !== "unauthorized") return;
-  $("key-form").hidden = false;
-  $("key").focus();
+  if (error.code === "unauthorized") askForKey(api, from);
+  else showProblem(error, from);
 }
 
 function empty(text) {
@@ -136,7 +135,6 @@ async function start() {
 
 // For this tab alone. A visitor's own file cannot be kept.
 window.addEventListener("pagehide", () => sessionStorage.setItem("explorer", JSON.stringify({
-  key: api.key,
   model: currentModel()?.name,
   asSent: $("as-sent").checked,
   strokes: pad.strokes,
@@ -179,15 +177,8 @@ $("copy-curl").addEventListener("click", () => copy(curl(api, view)));
 $("copy-python").addEventListener("click", () => copy(python(api, view)));
 $("save").addEventListener("click", () => save(bytes(view.picture), view.picture.name));
 $("download").addEventListener("click", () => download(api, view).then(() => clearProblem("download"), (error) => fail(error, "download")));
-$("key-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const key = $("key").value.trim();
-  if (/[^ -~]/.test(key)) return fail(new Error("a key holds only Latin letters, digits and signs. Check the keyboard's language"));
-  api.key = key;
-  start();
-});
 
-api.key = remembered.key ?? "";
+useKey(api, start);
 pad.strokes = remembered.strokes ?? [];
 $("as-sent").checked = remembered.asSent ?? false;
 empty(INVITATION);
