@@ -24,14 +24,14 @@ def frame(bounds: Box) -> Box:
     return left - x, top - y, right + x, bottom + y
 
 
-def cut_strip(strength: Raster, writing: Raster, box: Box, height: int) -> tuple[Raster, Box]:
+def cut_strip(strength: Raster, writing: Raster, box: Box, height: int, stretch: float = 1) -> tuple[Raster, Box]:
     """The strip [height, W] of `strength`, and `box` as rounded to whole pixels.
 
     `writing` is `strength` without its rules. It sets the contrast, so that faint digits in a bold box show.
     """
     left, top, right, bottom = math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
     written = _part(writing, (left, top, right, bottom))
-    aspect = min(max(_stretch(written) * (right - left) / (bottom - top), 0.5), MAX_ASPECT)
+    aspect = min(max(stretch * _stretch(written) * (right - left) / (bottom - top), 0.5), MAX_ASPECT)
     size = WIDTH_STEP * round(aspect * height / WIDTH_STEP), height
     method = cv2.INTER_AREA if bottom - top > height else cv2.INTER_CUBIC
     strip = cv2.resize(_part(strength, (left, top, right, bottom)), size, interpolation=method)

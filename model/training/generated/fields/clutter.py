@@ -8,7 +8,7 @@ from capsnet.model.training.generated.fields import wording
 from capsnet.model.training.generated.fields.glyphs import Glyph, from_path
 from capsnet.model.training.generated.fields.hand import Hand
 from capsnet.model.training.generated.fields.layout import set_freely
-from capsnet.model.training.generated.fields.mark_paths import CROSSES
+from capsnet.model.training.generated.fields.mark_paths import MARKS
 from capsnet.model.training.generated.fields.sheet import Sheet
 from capsnet.model.training.generated.fields.wording import pick
 
@@ -89,7 +89,7 @@ def stray_marks(bounds: Box, hand: Hand, random: Generator) -> list[Glyph]:
         stretch = np.array([(right - left) * random.uniform(0.7, 1.3) / 100, 1.5])
         marks.append(line.moved(line.points * stretch + (left + random.normal(-5, 12), bottom + random.uniform(0, 26))))
     if random.random() < 0.04:  # a tick or a cross under the number
-        cross = from_path(pick(CROSSES, random), 8, random)
+        cross = from_path(pick(MARKS["X"], random), 8, random)
         shift = np.array([random.uniform(left, right + 20), bottom + random.uniform(-12, 20)])
         marks.append(cross.moved(cross.points * random.uniform(0.5, 1) + shift))
     if random.random() < 0.1:

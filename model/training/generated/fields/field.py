@@ -12,12 +12,12 @@ from capsnet.model.images.line.strip import Box, cut_strip, frame
 from capsnet.model.training.generated.fields import clutter, wording
 from capsnet.model.training.generated.fields.hand import Hand
 from capsnet.model.training.generated.fields.layout import Writing, set_freely, set_in_boxes
-from capsnet.model.training.generated.fields.paper import photograph
+from capsnet.model.training.generated.fields.paper import photograph, screenshot
 from capsnet.model.training.generated.fields.sheet import Sheet, choose_nib
 from capsnet.model.training.generated.fields.sources import Sources
 from capsnet.model.training.generated.fields.wording import pick
 
-_BOXED_SHARE = 0.16
+_BOXED_SHARE = 0.14
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def generate_field(sources: Sources, height: int, random: Generator) -> Field:
     if pitch:
         writing = set_in_boxes(wording.boxed_field(random), hand, pitch, random)
     else:
-        writing = set_freely(wording.free_field(random), hand, random)
+        writing = set_freely(wording.free_field(hand.prints, random), hand, random)
     boxes = np.array([[*glyph.points.min(axis=0), *glyph.points.max(axis=0)] for glyph in writing.glyphs])
     boxes += (-4, -4, 4, 4)  # the pen's own width
     bounds = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
@@ -41,14 +41,17 @@ def generate_field(sources: Sources, height: int, random: Generator) -> Field:
         bounds = bounds[0], 0, bounds[2], 100
 
     sheet = Sheet(frame(_as_found(bounds, pitch is not None, random)))
-    sheet.write(writing.strokes + clutter.stray_marks(bounds, hand, random), choose_nib(sheet.scale, random), random)
+    plain = random.random() < (0.5 if hand.prints else 0.2)  # with nothing but the writing on the paper
+    strays = [] if plain else clutter.stray_marks(bounds, hand, random)
+    sheet.write(writing.strokes + strays, choose_nib(sheet.scale, random, 11 if hand.style == "dots" else 7.5), random)
     if pitch:
         clutter.draw_boxes(sheet, len(writing.tokens), pitch, random)
-    else:
+    elif not plain:
         clutter.draw_rules(sheet, bounds, random)
-    strength = _cropped(darker_than_paper(photograph(sheet, random), 15), sheet, bounds, random)
-    rows, columns = strength.shape
-    strip, _ = cut_strip(strength, _written(strength, sheet, writing), (0, 0, columns, rows), height)
+    grey = screenshot(sheet) if plain and random.random() < 0.3 else photograph(sheet, random)
+    strength = _cropped(darker_than_paper(grey, 21), sheet, bounds, random)
+    (rows, columns), stretch = strength.shape, float(np.exp(random.normal(0, 0.1)))
+    strip, _ = cut_strip(strength, _written(strength, sheet, writing), (0, 0, columns, rows), height, stretch)
 
     labels = [token.label for token in writing.tokens]
     left, top, right, bottom = sheet.view

@@ -17,9 +17,10 @@ class Glyph:
     starts: tuple[int, ...] = (0,)  # of each stroke, in `points`
     filled: bool = False  # the lines are outlines, not the track of a pen
     ordered: bool = False  # the points are in the order of writing, so a stroke can lead on to the next glyph
+    unlit: int = 0  # this many of the last outlines are a display's segments that are off
 
     def moved(self, points: Points) -> "Glyph":
-        return Glyph(points, self.starts, self.filled, self.ordered)
+        return Glyph(points, self.starts, self.filled, self.ordered, self.unlit)
 
     @property
     def lines(self) -> list[Points]:
@@ -35,7 +36,7 @@ def from_path(path: str, shake: float, random: Generator) -> Glyph:
 
 def from_picture(picture: Raster, filled: bool, top: float, bottom: float) -> Glyph:
     """The outline of a light character, or the line down the middle of its strokes. Rows `top` to `bottom` are 100."""
-    mask = cv2.threshold(np.pad(picture, 1), int(picture.max()) // 2, 1, cv2.THRESH_BINARY)[1]
+    mask = cv2.threshold(np.pad(picture, 1), int(picture.max()) * 2 // 5, 1, cv2.THRESH_BINARY)[1]
     contours, _ = cv2.findContours(mask if filled else _thinned(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     lines = [_smoothed(np.asarray(contour[:, 0], float)) for contour in contours] or [np.zeros((1, 2))]
     starts = np.cumsum([0, *map(len, lines[:-1])])

@@ -3,73 +3,81 @@
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.training.generated.fields import mark_paths
 from capsnet.model.training.generated.fields.digit_paths import DIGIT_PATHS
+from capsnet.model.training.generated.fields.displays import Display, dotted
 from capsnet.model.training.generated.fields.glyphs import Glyph, from_path
+from capsnet.model.training.generated.fields.mark_paths import CLOSING_DASHES, MARKS
 from capsnet.model.training.generated.fields.sources import Sources
 from capsnet.model.training.generated.fields.wording import Token, pick
 from capsnet.model.training.generated.pen import Points, spline
 
-# Where a hand's digits come from. A mixed one takes each from the paths or the pictures.
-_STYLES = ["paths"] * 8 + ["mixed"] * 4 + ["pictures"] * 4 + ["bold pictures", "traced font", "font", "font"]
-_PATHS = {
-    "minus": mark_paths.MINUSES,
-    "cross": mark_paths.CROSSES,
-    "opener": mark_paths.OPENERS,
-    "closer": mark_paths.CLOSERS,
-    "point": [*mark_paths.POINTS * 2, *mark_paths.COMMAS, *mark_paths.RAISED_POINTS],
-}
-_PRINTED = {"minus": "-", "point": "..,", "opener": "$$€£+#*=", "closer": ".-*=", "cross": "X"}
+# Where the digits come from, in fortieths of the fields. A mixed hand takes each from the paths or the pictures.
+_WRITTEN = {"paths": 11, "mixed": 9, "pictures": 7, "bold pictures": 2, "traced font": 1}
+_PRINTED = {"font": 7, "segments": 2, "dots": 1}
+_STYLES = [style for style, share in (_WRITTEN | _PRINTED).items() for _ in range(share)]
 # In an old-style hand, how far each digit's top and bottom lie from those of the line.
 _OLD_STYLE = {"0": (30, 0), "1": (18, 0), "2": (22, 0), "3": (14, 25), "4": (5, 20), "5": (0, 35)}
 _OLD_STYLE |= {"6": (-22, 0), "7": (18, 42), "8": (-12, 0), "9": (22, 48)}
 
 
 class Hand:
-    def __init__(self, sources: Sources, random: Generator) -> None:
+    def __init__(self, sources: Sources, random: Generator, style: str | None = None) -> None:
         self._sources, self._random = sources, random
-        style = pick(_STYLES, random)
-        self._style = style if sources.has_pictures or "font" in style else "paths"
-        self._font = sources.font(random)
-        self.prints = self._style == "font"
-        self._care = 0.0 if self.prints else random.uniform(0.3, 1.3)  # scales every irregularity
-        self._width = float(np.exp(random.normal(0, 0.12) if self.prints else random.triangular(-0.5, -0.08, 0.6)))
-        self._old_style = random.uniform(0.3, 1.3) if random.random() < 0.3 and not self.prints else 0.0
+        self.style = style = style or pick(_STYLES, random)
+        self.prints = style in _PRINTED
+        self._font, self._display = sources.font(random), Display.choose(random)
+        self._writer, self._dot_rows = random.random(), pick((7, 7, 9), random)
+        self._care = 0.0 if self.prints else random.uniform(0.3, 1.4)  # scales every irregularity
+        self._width = float(np.exp(random.normal(-0.04, 0.14) if self.prints else random.triangular(-0.5, -0.08, 0.6)))
+        self._old_style = random.uniform(0.3, 1.3) if random.random() < 0.25 and not self.prints else 0.0
         self._bend = pick((0.5, 3 + 4 * self._care, 3 + 4 * self._care), random)
         self._hooks = pick((0, 0, 0.15, 0.5), random)
-        self._habits: dict[str, str] = {}
-        upright = self.prints or random.random() < 0.28
+        self._paths: dict[str, str] = {}  # the form that this hand usually gives each digit
+        upright = (self.prints and style != "segments") or random.random() < 0.3
         self.slant = random.normal(0, 0.03) if upright else float(np.clip(random.normal(0.2, 0.25), -0.35, 0.9))
+        self.slant *= 0.4 if style == "segments" else 1
         self.joins = 0.0 if self.prints else pick((0, 0, 0, 0.15, 0.4, 0.8), random)
-        self.gap = random.uniform(5, 30) if self.prints else pick((2, 8, 12, 15, 18, 24, 32, 48), random)
-        self.tucks = self.prints and random.random() < 0.3  # a display's point takes no room of its own
-        self.gap_spread = self._care * (4 + 0.2 * abs(self.gap))
+        self.gap = random.triangular(2, 12, 36) if self.prints else pick((-2, 4, 8, 12, 15, 18, 24, 32, 48), random)
+        self.gap += 16 * (style == "dots") + 6 * (style == "segments")
+        self.tucks = style == "segments" and random.random() < 0.8  # a display's point takes no room of its own
+        self.gap_spread = self._care * (4 + 0.2 * abs(self.gap)) or 1.5
 
     def write(self, token: Token) -> Glyph:
         """Upright, with its left edge at 0."""
         glyph = self._shape(token)
         points = glyph.points * (self._width, 1) if self.prints else self._varied(glyph.points, token)
+        if token.kind == "raised":
+            points = points * (0.6, 0.56) + (0, -20 * self._writer)
+        elif token.kind == "sideways":
+            points = (points - points.mean(axis=0))[:, ::-1] * pick(((1.5, -1.5), (-1.5, 1.5)), self._random) + 50
         return glyph.moved(points - (points[:, 0].min(), 0))
 
     def _shape(self, token: Token) -> Glyph:
-        random, style = self._random, self._style
+        random, style, character = self._random, self.style, token.character
         if token.kind == "space":
             return Glyph(np.array([[0.0, 50], [random.uniform(10, 40), 50]]), starts=())
         if token.kind == "scribble":
             return _scribble(random)
-        if self.prints or (token.character and style == "traced font"):
-            character = token.character or pick(_PRINTED[token.kind], random)
-            return self._sources.printed(character, self._font, filled=self.prints)
-        if token.kind == "letter":
-            return from_path(pick(mark_paths.LETTERS[token.character], random), 2.5, random)
-        if token.kind != "digit":
-            return from_path(pick(_PATHS[token.kind], random), 1.5, random)
-        if "pictures" in style or (style == "mixed" and random.random() < 0.5):
-            return self._sources.written(token.character, style == "bold pictures", random)
-        if token.character not in self._habits or random.random() < 0.3:
-            self._habits[token.character] = pick(DIGIT_PATHS[token.character], random)
-        glyph = from_path(self._habits[token.character], 1 + 2 * self._care, random)
-        return _with_hook(glyph, random) if random.random() < self._hooks else glyph
+        if self.prints:
+            return self._printed("\N{EN DASH}" if character == "-" and self._writer < 0.3 else character)
+        if style == "traced font" and character.isalnum():
+            return self._sources.printed(character, self._font, filled=False)
+        if not character.isdigit():
+            paths = CLOSING_DASHES if token == Token("ignored", "-") else MARKS[character]
+            return from_path(pick(paths, random), 3 if character.isalpha() else 1.5, random)
+        if self._sources.has_pictures and ("pictures" in style or (style == "mixed" and random.random() < 0.6)):
+            glyph = self._sources.written(character, style == "bold pictures", random)
+        else:
+            if character not in self._paths or random.random() < 0.3:
+                self._paths[character] = pick(DIGIT_PATHS[character], random)
+            glyph = from_path(self._paths[character], 1 + 2.4 * self._care, random)
+        return _with_hook(glyph, random) if glyph.ordered and random.random() < self._hooks else glyph
+
+    def _printed(self, character: str) -> Glyph:
+        if self.style == "dots":
+            return dotted(self._sources.printed(character, self._font, filled=False), self._dot_rows)
+        shown = self._display.show(character, self._random) if self.style == "segments" else None
+        return shown or self._sources.printed(character, self._font, filled=True)
 
     def _varied(self, points: Points, token: Token) -> Points:
         """Bent, leaned, stretched and moved a little, as no two of a writer's digits are alike."""

@@ -25,7 +25,7 @@ class Writing:
 
 
 def set_freely(tokens: list[Token], hand: Hand, random: Generator) -> Writing:
-    glyphs, x = [], 0.0
+    glyphs, x, tabular = [], 0.0, random.random() < 0.7
     shrinking = 0 if hand.prints or random.random() < 0.7 else random.uniform(-0.1, 0.4) / len(tokens)
     for index, token in enumerate(tokens):
         glyph = hand.write(token)
@@ -33,20 +33,21 @@ def set_freely(tokens: list[Token], hand: Hand, random: Generator) -> Writing:
         points = (glyph.points - anchor) * (1 - shrinking * index) + anchor
         width = points[:, 0].max()
         # A narrow glyph needs paper on both sides, or the pen's width would merge it with its neighbours.
-        room = (
-            max(0, 24 - width) / 2
-            if token.kind != "point"
-            else random.uniform(4 - 0.6 * hand.gap, 10) - hand.tucks * width / 2
-        )
+        room = max(0, (50 if hand.prints and tabular and token.kind == "digit" else 24) - width) / 2
+        if token.kind == "point":
+            room = -(hand.gap + width) / 2 + 3 if hand.tucks else random.uniform(4 - 0.6 * hand.gap, 10)
+        elif token.character == "/":  # it overhangs its neighbours
+            room = -random.uniform(0, 0.3) * width
         glyphs.append(glyph.moved(points + np.array([x + room, 0])))
-        x += random.uniform(0, 30) if token.kind == "minus" else 0
+        x += pick((0, 0, 10, 30, 50), random) * random.random() if token.kind in ("minus", "ignored") else 0
         x += width + 2 * room + max(hand.gap + random.normal(0, hand.gap_spread), -0.2 * width)
     ligatures = [
         ligature
         for index in range(len(tokens) - 1)
         if (ligature := _ligature(tokens[index : index + 2], glyphs[index : index + 2], hand, random))
     ]
-    tilt = float(np.clip(random.normal(-0.015, 0.06), -60 / x, 60 / x)) if x > 0 else 0
+    tilt = random.normal(0, 0.02) if hand.prints else random.normal(-0.015, 0.06)
+    tilt = float(np.clip(tilt, -60 / x, 60 / x)) if x > 0 else 0
     lean = np.array([[1, tilt], [-hand.slant, 1]])
     return Writing(tokens, *([glyph.moved(glyph.points @ lean) for glyph in part] for part in (glyphs, ligatures)))
 
@@ -70,7 +71,7 @@ def set_in_boxes(tokens: list[Token], hand: Hand, pitch: float, random: Generato
 def _ligature(tokens: list[Token], glyphs: list[Glyph], hand: Hand, random: Generator) -> Glyph | None:
     """The track of a pen that is not lifted between two glyphs. Zeros are joined along their tops."""
     first, second = glyphs
-    if not all(token.character for token in tokens) or first.filled:
+    if hand.prints or first.filled or not all(token.character.isalnum() and token.label for token in tokens):
         return None
     zeros = tokens[0].character == tokens[1].character == "0"
     eagerness = 0.7 if tokens[0].character.islower() else 3 * hand.joins if zeros else hand.joins

@@ -14,6 +14,11 @@ _PAPER = 220  # its grey level
 _NOISE_SHAPE = 128, 2048  # each picture takes a part, which is much faster than drawing its own
 
 
+def screenshot(sheet: Sheet) -> Raster:
+    """As `photograph`, with none of its faults."""
+    return cv2.convertScaleAbs(1 - np.maximum(_halved(sheet.writing), _halved(sheet.rules)), alpha=_PAPER)
+
+
 def photograph(sheet: Sheet, random: Generator) -> Raster:
     """Dark ink on light paper, at half the sheet's size."""
     writing, rules = (_halved(plane) for plane in (sheet.writing, sheet.rules))

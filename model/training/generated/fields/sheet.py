@@ -26,15 +26,17 @@ class Sheet:
         """The pen's track is drawn thin, then widened to the shape of its `nib`."""
         track, outlined = np.zeros_like(self.writing), []
         faintest = 205 if random.random() < 0.85 else 90  # some pens run dry from one digit to the next
+        ghost = max(0, random.uniform(-60, 60))  # of a display's unlit segments
         for glyph in glyphs:
             lines = glyph.moved(self._pixels(glyph.points)).lines
             if glyph.filled:
-                outlined.append(lines)
+                lit = len(lines) - glyph.unlit
+                outlined += [(lines[lit:], ghost), (lines[:lit], random.uniform(max(faintest, 150), 255))]
             else:
                 cv2.polylines(track, lines, False, (int(random.integers(faintest, 256)),))
         track = cv2.dilate(track, nib)
-        for lines in outlined:
-            cv2.fillPoly(track, lines, (255,))
+        for lines, level in outlined:
+            cv2.fillPoly(track, lines, (level,))
         self.writing = cv2.max(self.writing, track)
 
     def rule(
@@ -55,9 +57,9 @@ class Sheet:
         return np.asarray((points - self.view[:2]) * self.scale + 0.5, np.int32)
 
 
-def choose_nib(scale: float, random: Generator) -> Raster:
+def choose_nib(scale: float, random: Generator, usual: float = 7.5) -> Raster:
     """Round like a ballpoint, or flat like a dip pen, whose strokes are thick one way and thin the other."""
-    width = float(np.clip(np.exp(random.normal(2.0, 0.38)), 3, 17)) * scale
+    width = float(np.clip(usual * np.exp(random.normal(0, 0.4)), 0.4 * usual, 19)) * scale
     flatness = random.uniform(1, 1.25) if random.random() < 0.65 else random.uniform(1.3, 2)
     angle = random.normal(0, 0.6)
     reach = int(width * flatness / 2) + 1

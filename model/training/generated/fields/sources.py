@@ -1,6 +1,7 @@
 """Where glyphs other than pen paths come from: pictures of handwritten digits, and fonts."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import cast
 
 import cv2
@@ -43,9 +44,9 @@ class Sources:
     def printed(self, character: str, font: Font, filled: bool) -> Glyph:
         key = font, character, filled
         if key not in self._traced:
+            others = (family[0] for family in self._families)
+            font = next((each for each in chain([font, self._default], others) if _has(each, character)), font)
             picture = _rendered(character, font)
-            if not picture.any() or np.array_equal(picture, _rendered(_IN_NO_FONT, font)):
-                font, picture = self._default, _rendered(character, self._default)
             _, top, _, bottom = (edge + _FONT_SIZE // 4 for edge in font.getbbox("8"))
             self._traced[key] = from_picture(picture, filled, top, bottom)
         return self._traced[key]
@@ -58,6 +59,11 @@ class Sources:
             glyph = from_picture(picture, filled, 0, _TRACED_SIDE)
             self._traced[key] = glyph.moved(_upright(glyph.points))
         return self._traced[key]
+
+
+def _has(font: Font, character: str) -> bool:
+    picture = _rendered(character, font)
+    return bool(picture.any()) and not np.array_equal(picture, _rendered(_IN_NO_FONT, font))
 
 
 def _rendered(character: str, font: Font) -> Raster:

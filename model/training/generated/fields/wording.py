@@ -8,13 +8,17 @@ from typing import Literal, TypeVar
 from numpy.random import Generator
 
 from capsnet.model.checkpoint.reader_architecture import NOTHING, OTHER
-from capsnet.model.training.generated.fields.mark_paths import LETTERS, UNLIKE_DIGITS
+from capsnet.model.training.generated.fields.mark_paths import MARKS, UNLIKE_DIGITS
 
 T = TypeVar("T")
-Kind = Literal["digit", "point", "minus", "letter", "scribble", "cross", "opener", "closer", "space"]
+Kind = Literal["digit", "point", "minus", "other", "raised", "sideways", "scribble", "ignored", "space"]
 
 MAX_DIGITS = 20
 _LENGTHS = (1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6)  # short strips teach as much for each pixel as long ones
+# In print, even a letter that resembles a digit differs from it. Only O, o, I and l may not.
+_PRINTED_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIl"))) + "BDDGSZbgs"
+_UNITS = ("%", "%", "%", "°", "°C", "g", "kg", "s", "m", "k", "x", "h", "mm", "V", "CR")
+_BETWEEN_DIGITS = "/////:::--x+"
 
 
 @dataclass(frozen=True)
@@ -25,60 +29,95 @@ class Token:
     @property
     def label(self) -> str:
         """What a reader should make of it."""
-        labels = {"digit": self.character, "point": ".", "minus": "-", "letter": OTHER, "scribble": OTHER}
-        return labels.get(self.kind, NOTHING)
+        labels = {"digit": self.character, "point": ".", "minus": "-", "ignored": NOTHING, "space": NOTHING}
+        return labels.get(self.kind, OTHER)
+
+
+_MINUS, _SPACE, _CROSS = Token("minus", "-"), Token("space"), Token("ignored", "X")
 
 
 def pick(choices: Sequence[T], random: Generator) -> T:
     return choices[int(random.random() * len(choices))]
 
 
-def free_field(random: Generator) -> list[Token]:
-    """Mostly a number, but also a word, a scribble, a number with letters in it, or nothing."""
+def free_field(printed: bool, random: Generator) -> list[Token]:
+    """Mostly a number, but also a date, a code or the like, a word, a scribble, or nothing."""
     chance = random.random()
-    if chance < 0.04:
+    if chance < 0.025:
         return word(random)
+    if chance < 0.035:
+        return [Token("sideways", pick(string.digits, random)) if printed else Token("scribble")]
     if chance < 0.055:
-        return [Token("scribble")] * pick((1, 1, 2, 3), random)
-    if chance < 0.07:
-        return [Token("space")] * int(random.integers(1, 5))
+        return [_SPACE] * int(random.integers(1, 5))
+    if chance < (0.42 if printed else 0.13):
+        return _with_marks(printed, random)
     tokens = number(random)
-    if chance < 0.08:
-        tokens.insert(int(random.integers(len(tokens) + 1)), Token("letter", pick(UNLIKE_DIGITS, random)))
-    if random.random() < 0.08:
-        tokens.insert(0, Token("minus"))
-    elif random.random() < 0.04:
-        tokens.insert(0, Token("opener"))
-    return [*tokens, Token("closer")] if random.random() < 0.22 else tokens
+    if random.random() < (0.2 if printed else 0.04):  # a currency, or what guards an amount against additions
+        tokens.insert(0, Token("ignored", pick("$$$$€€££¥+#*=" if printed else "$$#=X", random)))
+    if random.random() < (0.14 if printed else 0.06):
+        tokens.insert(int(tokens[0].kind == "ignored" and random.random() < 0.3), _MINUS)
+    if random.random() < (0.1 if printed else 0.2):  # a pen's closing dash is no minus
+        tokens.append(Token("ignored", pick("€€€$..,*=" if printed else '......,,,----==#X:"€', random)))
+    return tokens
 
 
 def boxed_field(random: Generator) -> list[Token]:
     """One token for each box. Unused boxes are empty or crossed out."""
-    used = digits(random) if random.random() < 0.93 else []
+    used = digits(random) if random.random() < 0.9 else []
     if len(used) > 2 and random.random() < 0.08:
-        used.insert(-int(random.integers(1, 3)), Token("point"))
-    if used and random.random() < 0.06:
-        used.insert(0, Token("minus"))
-    spare = [Token(pick(("cross", "space"), random))] * pick((0, 0, 0, 1, 1, 2) if used else (1, 2, 3, 5), random)
+        used.insert(-int(random.integers(1, 3)), _point(random))
+    if used and random.random() < 0.05:
+        used.insert(0, _MINUS)
+    spare = [pick((_CROSS, _CROSS, _SPACE), random)] * pick((0, 0, 0, 1, 1, 2) if used else (1, 2, 3, 4), random)
     return spare + used if random.random() < 0.8 else used + spare
 
 
 def number(random: Generator) -> list[Token]:
     tokens, chance = digits(random), random.random()
-    if chance < 0.25 and len(tokens) > 1:
-        tokens.insert(-min(pick((1, 1, 2, 2, 3), random), len(tokens) - 1), Token("point"))
+    if chance < 0.3 and len(tokens) > 1:
+        point = len(tokens) - min(pick((1, 1, 2, 2, 2, 3), random), len(tokens) - 1)
+        tokens.insert(point, _point(random))
     elif chance > 0.988:
-        tokens.insert(0, Token("point"))
-    elif chance < 0.55:
-        separator = Token(pick(("point", "point", "space"), random))
-        for place in range(len(tokens) - 3, 0, -3):
-            tokens.insert(place, separator)
+        tokens.insert(point := 0, _point(random))
+    else:
+        point = len(tokens)
+    if random.random() < 0.35:
+        thousands = pick((_point(random), _point(random), _SPACE), random)
+        for place in range(point - 3, 0, -3):
+            tokens.insert(place, thousands)
     return tokens
+
+
+def _with_marks(printed: bool, random: Generator) -> list[Token]:
+    """Digits that must not pass for a number."""
+    tokens, chance = number(random), random.random() * (1 if printed else 0.78)
+
+    def short() -> list[Token]:
+        return digits(random)[: pick((1, 2, 2, 2, 4), random)]
+
+    if chance < 0.42:  # a date, a time, a fraction or a range
+        mark = pick(_BETWEEN_DIGITS, random)
+        parts = [[_MINUS if mark == "-" else Token("other", mark), *short()] for _ in range(pick((1, 1, 1, 2), random))]
+        return short() + [token for part in parts for token in part]
+    if chance < 0.52:
+        return short() + [Token("raised", token.character) for token in short()[:2]]
+    if chance < 0.64:
+        unit = pick(_UNITS if printed else ("%", "%", "kg", "m", "k"), random)
+        return tokens[:5] + [_SPACE] * (random.random() < 0.3) + [Token("other", letter) for letter in unit]
+    if chance < 0.82:
+        letter = Token("other", pick(_PRINTED_LETTERS if printed else UNLIKE_DIGITS, random))
+        tokens.insert(pick((0, len(tokens), int(random.integers(len(tokens)))), random), letter)
+        return tokens
+    return [*tokens, _MINUS] if chance < 0.93 else [Token("other", "("), *tokens, Token("other", ")")]
+
+
+def _point(random: Generator) -> Token:
+    return Token("point", pick("...,,", random))
 
 
 def digits(random: Generator) -> list[Token]:
     """Round amounts and doubled digits are commoner than chance would make them."""
-    length = pick(_LENGTHS, random) if random.random() < 0.96 else int(random.integers(7, MAX_DIGITS + 1))
+    length = pick(_LENGTHS, random) if random.random() < 0.97 else int(random.triangular(7, 7, MAX_DIGITS + 1))
     text = [pick(string.digits, random) for _ in range(length)]
     if length > 1 and random.random() < 0.1:
         place = int(random.integers(1, length))
@@ -92,8 +131,8 @@ def digits(random: Generator) -> list[Token]:
 def word(random: Generator) -> list[Token]:
     capitals = random.random() < 0.3
     first = pick([letter for letter in UNLIKE_DIGITS if letter.isupper() or not capitals], random)
-    others = [letter for letter in LETTERS if letter.isupper() == capitals]
+    others = [letter for letter in MARKS if letter.isalpha() and letter != "X" and letter.isupper() == capitals]
     letters = [first, *(pick(others, random) for _ in range(random.integers(6)))]
     if random.random() < 0.5:
         letters = [letters[index] for index in random.permutation(len(letters))]
-    return [Token("letter", letter) for letter in letters]
+    return [Token("other", letter) for letter in letters]
