@@ -1,13 +1,16 @@
 """Find the line of writing in a tight field, a loose crop or a photo."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
+import numpy as np
 
 from capsnet.model.arrays import Raster
+from capsnet.model.images.ink.paper import most_contrast
 from capsnet.model.images.ink.polarity import ink_is_light
-from capsnet.model.images.line.ink import darker_than_paper
+from capsnet.model.images.line.ink import darker_than_paper, ink_mask
 from capsnet.model.images.line.search import Found, search
 from capsnet.model.images.line.strip import MAX_ASPECT, Box, cut_strip, frame
 from capsnet.model.images.line.view import Placement, View
@@ -21,30 +24,27 @@ _CLOSE_ROWS = 28, 48  # the height that it is brought within for that look
 _ABOVE, _BESIDE = 0.55, 3  # what that look takes in around it, in its heights
 _STROKE_WINDOW = 0.6  # in heights of the writing: anything dark and wider is a shadow
 _MOST_SQUEEZE = 1.5  # that leaves a line legible
+# The ways to cut a line: how far the cut reaches beyond its ends and beyond its top and bottom, in its heights, and
+# how much it is stretched. The second takes in a sign or a digit that the search left out.
+_CUTS = (0, 0, 1), (2, 0.06, 1), (0, 0, 1.3), (0, -0.08, 1)
+
+
+@dataclass(frozen=True)
+class Cut:
+    strip: Raster  # [height, W], ink light
+    placement: Placement
 
 
 @dataclass(frozen=True)
 class Line:
-    strip: Raster  # [height, W], ink light
-    placement: Placement
-    several: bool  # there is another line of writing, or a second number on this one
-    squeezed: bool  # the line was too long for a strip
-
-    @property
-    def box(self) -> Box:
-        """What the strip shows, in the picture's pixels. It may reach beyond the picture."""
-        left, top, right, bottom = self.placement.box
-        rise = abs(self.placement.slope) * (right - left) / 2
-        return left, top - rise, right, bottom + rise
-
-    def locate(self, box: Box) -> Box:
-        """From the strip's pixels to the picture's."""
-        return self.placement.locate(box)
+    cuts: tuple[Cut, ...]  # the likeliest first
+    several: bool = False  # there is another line of writing, or a second number on this one
+    squeezed: bool = False  # the line was too long for a strip
 
 
 def find_line(pixels: Raster, height: int, ink: Ink = "auto") -> Line | None:
     """`pixels` are grey or RGB. None if there is no ink."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+    grey = _grey(pixels)
     scale = min(1, math.sqrt(_SEARCH_PIXELS / grey.size), _LONGEST / max(grey.shape))
     view = View.of(grey, (0, 0, grey.shape[1], grey.shape[0]), scale)
     if min(view.pixels.shape) < _THINNEST:
@@ -57,11 +57,39 @@ def find_line(pixels: Raster, height: int, ink: Ink = "auto") -> Line | None:
         closer = _closer(grey, view, found)
         if again := search(closer.pixels, has_margin=True):
             view, found = closer, replace(again, several=found.several or again.several)
-
     strength = darker_than_paper(view.pixels, max(5, _STROKE_WINDOW * found.height))
-    strip, (left, top, right, bottom) = cut_strip(strength, strength * found.writing, frame(found.bounds), height)
-    placement = Placement(strip.shape[::-1], view.placement.locate((left, top, right, bottom)), view.placement.slope)
-    return Line(strip, placement, found.several, right - left > _MOST_SQUEEZE * MAX_ASPECT * (bottom - top))
+    return _cut(view, strength, strength * found.writing, found.bounds, height, found.several)
+
+
+def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
+    """What `find_line` may miss: ink of the other polarity, ink that differs only in hue, and writing in dots."""
+    planes: list[tuple[Raster, Ink]] = [(_grey(pixels), ink)]
+    if pixels.ndim == 3:
+        planes.append((most_contrast(cv2.addWeighted(pixels, 1, cv2.merge([planes[0][0]] * 3), -1, 128)), "auto"))
+    for plane, polarity in planes:
+        for grey in {"dark": [plane], "light": [~plane], "auto": [plane, ~plane]}[polarity]:
+            strength = darker_than_paper(grey, max(5, _STROKE_WINDOW / 2 * min(grey.shape)))
+            x, y, width, rows = cv2.boundingRect(ink_mask(strength))
+            if rows >= _THINNEST:
+                yield from filter(None, [find_line(grey, height, "dark")])
+                whole = View(grey, Placement(grey.shape[::-1], (0, 0, grey.shape[1], grey.shape[0])))
+                yield _cut(whole, strength, strength, (x, y, x + width, y + rows), height)
+
+
+def _grey(pixels: Raster) -> Raster:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+
+
+def _cut(view: View, strength: Raster, writing: Raster, bounds: Box, height: int, several: bool = False) -> Line:
+    left, top, right, bottom = bounds
+    cuts, size = [], bottom - top
+    for beside, above, stretch in _CUTS:
+        sides = np.clip((left - beside * size, right + beside * size), 0, strength.shape[1])
+        box = frame((sides[0], top - above * size, sides[1], bottom + above * size))
+        strip, box = cut_strip(strength, writing, box, height, stretch)
+        cuts.append(Cut(strip, Placement(strip.shape[::-1], view.placement.locate(box), view.placement.slope)))
+    left, top, right, bottom = frame(bounds)
+    return Line(tuple(cuts), several, right - left > _MOST_SQUEEZE * MAX_ASPECT * (bottom - top))
 
 
 def _closer(grey: Raster, view: View, found: Found) -> View:

@@ -8,7 +8,8 @@ from capsnet.model.errors import CapsnetError
 
 MAX_DIGITS = 20
 SEPARATOR = "."
-_THOUSANDS = 3  # the digits that follow the last thousands separator
+_WHOLE = r"([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{2,3})*\.[0-9]{3})"  # in groups of three digits, or of two as in India
+_BEGINNING = re.compile(r"-?[0-9.]*")
 
 
 @dataclass(frozen=True)
@@ -31,24 +32,32 @@ class Pattern:
         return cls(counts, None if decimals is None else int(decimals))
 
     def fits(self, text: str) -> bool:
-        count, after = shape(text)
-        if after == 0 or count not in (self.digits or range(1, MAX_DIGITS + 1)):
-            return False
-        if self.decimals == 0:
-            return after in (None, _THOUSANDS)
-        return self.decimals in (None, after)
+        """Whether `text`, as a network spells it, is such a number. A closing point is no part of it."""
+        fraction = {None: r"(\.[0-9]+)?", 0: ""}.get(self.decimals, rf"\.[0-9]{{{self.decimals}}}")
+        counts = self.digits or range(1, MAX_DIGITS + 1)
+        return sum(map(str.isdigit, text)) in counts and bool(re.fullmatch(rf"-?{_WHOLE}?{fraction}\.?", text))
+
+    def shape_so_far(self, text: str) -> tuple[int, int] | None:
+        """What decides how the start of a text must go on: its digits, and those since its last separator.
+
+        None if it cannot go on to fit.
+        """
+        count = sum(map(str.isdigit, text))
+        if count > (self.digits[-1] if self.digits else MAX_DIGITS) or not _BEGINNING.fullmatch(text):
+            return None
+        after = len(text) - text.rfind(SEPARATOR) if SEPARATOR in text and self.decimals is not None else 0
+        return count if self.digits else 0, after
 
     def kept(self, text: str) -> list[int]:
-        """The indices of the characters to report. With `decimals` known, thousands separators are left out."""
-        point = text.rfind(SEPARATOR) if self.decimals else None
-        return [k for k, mark in enumerate(text) if mark != SEPARATOR or self.decimals is None or k == point]
+        """The indices of the characters to report: the digits, a leading minus, and the separators before a digit.
+
+        With `decimals` known, thousands separators are left out.
+        """
+        digits = [k for k, mark in enumerate(text) if mark.isdigit()]
+        points = [k - 1 for k in digits if text[:k].endswith(SEPARATOR)]
+        if self.decimals is not None:
+            points = points[-1:] if self.decimals else []
+        return sorted([0] * (text.startswith("-") and bool(digits)) + digits + points)
 
     def spell(self, text: str) -> str:
         return "".join(text[k] for k in self.kept(text))
-
-
-def shape(text: str) -> tuple[int, int | None]:
-    """The number of digits, and how many of them follow the last separator, if there is one."""
-    separators = text.count(SEPARATOR)
-    count = len(text) - separators - text.startswith("-")
-    return count, len(text) - 1 - text.rindex(SEPARATOR) if separators else None
