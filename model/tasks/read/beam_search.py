@@ -47,7 +47,8 @@ def likely_texts(probabilities: Floats, pattern: Pattern) -> Beam:
     beam = _search(likely, _best)
     if any(map(pattern.fits, beam)) or not any(map(Pattern().fits, beam)):
         return beam
-    return _search(_conceivable(probabilities, likely, pattern), lambda beam: _best_of_each_shape(beam, pattern)) | beam
+    forced = _search(_conceivable(probabilities, likely, pattern), lambda beam: _best_of_each_shape(beam, pattern))
+    return {text: prefix for text, prefix in forced.items() if pattern.fits(text) and text[-1].isdigit()} | beam
 
 
 def _search(probabilities: Floats, prune: Callable[[Beam], Beam]) -> Beam:

@@ -1,1 +1,1 @@
-"""Generated images for digit models: forms that MNIST lacks, and pictures with no digit."""
+"""Generated training images: one set of hands, fonts, boxes and paper, for readers and for digit models."""

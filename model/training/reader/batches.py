@@ -10,8 +10,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS
-from capsnet.model.training.generated.fields.field import Field, generate_field
-from capsnet.model.training.generated.fields.sources import Sources
+from capsnet.model.training.generated.fields import Field, generate_field
+from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.loader import BatchGroups
 
 # The fields of this many batches are made together and sorted by width, so that little of a batch is padding.

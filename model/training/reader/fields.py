@@ -15,9 +15,9 @@ from capsnet.model.data.text import to_csv
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.images.line import KEPT_SIDE, find_line
-from capsnet.model.training.generated.fields.field import Field
-from capsnet.model.training.generated.fields.sources import Sources
+from capsnet.model.training.generated.fields import Field
 from capsnet.model.training.generated.fonts import Fonts
+from capsnet.model.training.generated.sources import Sources
 
 log = logging.getLogger(__name__)
 

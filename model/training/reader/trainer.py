@@ -20,8 +20,8 @@ from capsnet.model.nn.reader import ReaderNetwork
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import attempt
 from capsnet.model.tasks.read.field import Read, ReadQuery
-from capsnet.model.training.generated.fields.field import generate_field
-from capsnet.model.training.generated.fields.sources import Sources
+from capsnet.model.training.generated.fields import generate_field
+from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.reader import defaults, validation

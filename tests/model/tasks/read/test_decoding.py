@@ -6,6 +6,8 @@ import pytest
 
 from capsnet.model import CapsnetError
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS
+from capsnet.model.tasks.read import beam_search
+from capsnet.model.tasks.read.beam_search import likely_texts
 from capsnet.model.tasks.read.decoding import decode
 from capsnet.model.tasks.read.pattern import Pattern
 
@@ -19,8 +21,9 @@ def strip(*positions):
     return rows / rows.sum(axis=1, keepdims=True)
 
 
-def read(positions, digits=None, decimals=None):
-    return decode(strip(*positions), Pattern.parse(digits, decimals))
+def read(positions, digits=None, decimals=None, other_cuts=()):
+    pattern = Pattern.parse(digits, decimals)
+    return decode([likely_texts(strip(*cut), pattern) for cut in (positions, *other_cuts)], pattern)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -37,8 +40,16 @@ def test_the_text_and_its_chance_are_those_of_summing_every_path(seed):
 
 
 def test_repeats_need_a_gap_and_each_character_sits_at_its_peak():
-    decoded = read(["_", {"0": 0.6, "_": 0.4}, "0", "_", "0", ".", {"5": 0.9, "_": 0.1}, {"5": 0.3, "_": 0.7}])
-    assert (decoded.text, decoded.positions) == ("00.5", [2, 4, 5, 6])
+    positions = ["_", {"0": 0.6, "_": 0.4}, "0", "_", "0", ".", {"5": 0.9, "_": 0.1}, {"5": 0.3, "_": 0.7}]
+    decoded = read(positions)
+    assert (decoded.text, decoded.positions(strip(*positions))) == ("00.5", [2, 4, 5, 6])
+
+
+def test_cuts_add_up_their_chances_and_the_surest_one_places_the_characters():
+    first, second, third = ([{"1": one, "7": 1 - one}, "_", "4"] for one in (0.4, 0.9, 0.8))
+    decoded = read(first, other_cuts=[second, third])
+    assert (decoded.text, decoded.chance, decoded.cut) == ("14", pytest.approx(0.7, abs=1e-3), 1)
+    assert read("3", other_cuts=["3_0_1"]).chance == pytest.approx(0.5, abs=1e-3)
 
 
 def test_digits_choose_the_likeliest_reading_that_fits_not_a_cut():
@@ -55,13 +66,17 @@ def test_digits_choose_the_likeliest_reading_that_fits_not_a_cut():
         ("1.234.50", {"decimals": 2}, "1234.50", True),
         ("-0.5", {"digits": 2, "decimals": 1}, "-0.5", True),
         (".5", {}, ".5", True),
+        ("1.23.456", {"decimals": 0}, "123456", True),
+        ("40.", {}, "40", True),
+        ("0.125", {"decimals": 0}, "0125", False),
+        ("1234.567", {"decimals": 0}, "1234567", False),
         ("12.5", {"decimals": 0}, "125", False),
         ("205", {"decimals": 1}, "20.5", False),
     ],
 )
 def test_separators_follow_the_decimals(written, options, text, fits):
     decoded = read("_".join(written), **options)
-    assert (decoded.text, decoded.fits, len(decoded.positions)) == (text, fits, len(text))
+    assert (decoded.text, decoded.fits, len(decoded.spans)) == (text, fits, len(text))
 
 
 @pytest.mark.parametrize("digits", [2, 7])
@@ -70,10 +85,50 @@ def test_a_clear_number_of_another_length_does_not_fit(digits):
     assert len(decoded.text) == digits and not decoded.fits and decoded.chance < 0.01
 
 
-def test_nothing_is_blank_but_other_marks_are_not():
-    assert read("___", digits=3).blank
-    for marks in ("_?_?_", "1_?_2", "_-_", "1_-_2"):
-        assert not read(marks).blank and read(marks).chance < 0.01
+def test_nothing_is_blank():
+    assert read("___", digits=3).blank > 0.99
+
+
+@pytest.mark.parametrize(
+    ("written", "options", "guess"),
+    [
+        ("??", {}, ""),
+        ("-", {}, ""),
+        ("09?26", {}, "0926"),
+        ("62-16", {}, "6216"),
+        ("9.90-", {}, "9.90"),
+        ("?1.5?", {}, "1.5"),
+        ("12.03.2024", {}, "12.03.2024"),
+        ("1.2.34", {"decimals": 2}, "12.34"),
+    ],
+)
+def test_what_is_no_number_gives_a_guess_with_no_chance(written, options, guess):
+    decoded = read("_".join(written), **options)
+    assert decoded.text == guess and decoded.chance < 0.01 and decoded.blank < 0.01
+
+
+@pytest.mark.parametrize(
+    ("written", "decimals", "ambiguous"),
+    [
+        *((text, None, True) for text in ("1.013", "28.144", "-900.000")),
+        *((text, None, False) for text in ("0.125", "27.5", "1234.567", "1.234.567", ".125", "1013")),
+        ("1.013", 0, False),
+        ("1.013", 3, False),
+    ],
+)
+def test_a_separator_that_could_mark_thousands_is_ambiguous(written, decimals, ambiguous):
+    assert read("_".join(written), decimals=decimals).ambiguous == ambiguous
+
+
+@pytest.mark.parametrize(("digits", "decimals"), [(None, 2), (20, 2), (1, 0), ("2-19", 1)])
+def test_a_pattern_at_most_triples_the_work_on_noise(monkeypatch, digits, decimals):
+    noise = np.random.default_rng(0).dirichlet([0.3] * 12 + [0.001, 20], 60).astype(np.float32)
+    steps, add = Counter(), beam_search.Prefix.add
+    for pattern in (Pattern(), Pattern.parse(digits, decimals)):
+        monkeypatch.setattr(beam_search.Prefix, "add", lambda *given, key=pattern: (steps.update([key]), add(*given)))
+        likely_texts(noise, pattern)
+    plain, patterned = steps.values()
+    assert plain <= patterned <= 3 * plain
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,17 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from capsnet.model.checkpoint.reader_architecture import CHARACTERS, OTHER
-from capsnet.model.training.generated.fields.digit_paths import DIGIT_PATHS
-from capsnet.model.training.generated.fields.field import generate_field
-from capsnet.model.training.generated.fields.glyphs import from_path, from_picture
-from capsnet.model.training.generated.fields.sources import Sources
+from capsnet.model.checkpoint.reader_architecture import CHARACTERS
+from capsnet.model.tasks.read.pattern import Pattern
+from capsnet.model.training.generated.digit_paths import DIGIT_PATHS
+from capsnet.model.training.generated.fields import generate_field
+from capsnet.model.training.generated.glyphs import from_path, from_picture
+from capsnet.model.training.generated.sources import Sources
 from tests.pictures import digit
 
 
 def generate(count, seed=0):
-    sources = Sources(pictures={str(label): [np.asarray(digit(label))] for label in range(10)})
+    sources = Sources(None, {str(label): [np.asarray(digit(label))] for label in range(10)})
     random = np.random.default_rng(seed)
     return [generate_field(sources, 32, random) for _ in range(count)]
 
@@ -26,8 +27,10 @@ def fields():
 def test_fields_hold_numbers_words_and_blanks(fields):
     counts = Counter("".join(field.text for field in fields))
     assert {*counts, ""} == set(CHARACTERS)
-    numbers = [field.text for field in fields if field.text and OTHER not in field.text]
-    assert all(re.fullmatch(r"-?\.?\d+(\.\d+)*", text) for text in numbers)
+    numbers = [field.text for field in fields if Pattern().fits(field.text)]
+    assert 0.7 < len(numbers) / len(fields) < 0.9
+    for marks in (r"\d\?\d", r"\d-\d", r"\d\?$", r"^\?+$"):
+        assert any(re.search(marks, field.text) for field in fields), marks
     assert max(map(len, numbers)) > 12 and any(not field.text for field in fields)
 
 

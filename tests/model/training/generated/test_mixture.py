@@ -4,11 +4,11 @@ import pytest
 from capsnet.model.data.dataset import NO_CLASS
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.loading import load
-from capsnet.model.training.generated import mixture
+from capsnet.model.training.generated.digits import mixture
 from capsnet.model.training.generated.fonts import Fonts
 from tests.pictures import FIXTURES
 
-DIGITS = "form", "printed", "segments", "cell", "box", "meter"
+DIGITS = "forms", "font", "segments", "cell", "box", "meter"
 
 
 @pytest.mark.parametrize("kind", mixture._SHARES)

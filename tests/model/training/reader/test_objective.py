@@ -4,7 +4,7 @@ import torch
 
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS, ReaderArchitecture, StemLayer
 from capsnet.model.nn.reader import ReaderNetwork
-from capsnet.model.training.generated.fields.field import Field
+from capsnet.model.training.generated.fields import Field
 from capsnet.model.training.reader.batches import collate
 from capsnet.model.training.reader.objective import ReaderObjective
 from capsnet.model.training.reader.optimizer import ReaderOptimizer

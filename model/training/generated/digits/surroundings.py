@@ -8,15 +8,22 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Raster
-from capsnet.model.training.generated.glyphs import Glyphs, placed
+from capsnet.model.training.generated.clutter import draw_boxes
+from capsnet.model.training.generated.digits.drawing import any_hand, drawn, inked, placed
+from capsnet.model.training.generated.hand import Hand
+from capsnet.model.training.generated.layout import set_in_boxes
+from capsnet.model.training.generated.paper import photograph
+from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.generated.wording import digit_token
 
 Scene = tuple[Raster, Raster]
 
 
-def cell(digit: int, glyphs: Glyphs, random: Generator) -> Scene:
+def cell(digit: int, sources: Sources, random: Generator) -> Scene:
     """Cut from a photographed puzzle or table, with some of its border. Most are small, and black and white."""
     side = 56
-    glyph = glyphs.printed(digit) if random.random() < 0.85 else glyphs.any(digit)
+    hand = Hand(sources, random, "font") if random.random() < 0.85 else any_hand(sources, random)
+    glyph = drawn([digit_token(digit)], hand, random)
     x, y = random.normal(side / 2, 3.5, 2)
     ink = placed(glyph, (side, side), random.uniform(0.36, 0.75) * side, x, y, random.uniform(0.85, 1.2))
     rest = np.zeros_like(ink)
@@ -37,22 +44,22 @@ def cell(digit: int, glyphs: Glyphs, random: Generator) -> Scene:
     return picture, ink
 
 
-def box(digit: int, glyphs: Glyphs, random: Generator) -> Scene:
+def box(digit: int, sources: Sources, random: Generator) -> Scene:
     """Written in a printed box, up to one of its sides or over it."""
-    shape, margin = (96, int(random.integers(72, 100))), int(random.integers(4, 14))
-    glyph, height = glyphs.any(digit), random.uniform(0.6, 0.95) * (96 - 2 * margin)
-    y = 48 + random.choice([-1, -1, 0, 1]) * (48 - margin - height / 2 + random.normal(0, 1.5))
-    ink = placed(glyph, shape, height, random.normal(shape[1] / 2, 5), y)
-    lines = np.zeros_like(ink)
-    corners = (margin, margin), (shape[1] - margin, shape[0] - margin)
-    cv2.rectangle(lines, *corners, (random.uniform(120, 255),), int(random.integers(1, 3)))
-    return 255 - cv2.max(ink, lines), ink
+    pitch = random.uniform(85, 130)
+    sheet = inked(set_in_boxes([digit_token(digit)], any_hand(sources, random), pitch, random).strokes, random)
+    draw_boxes(sheet, 1, pitch, random)
+    return photograph(sheet, random), sheet.writing[::2, ::2]
 
 
-def meter(digit: int, glyphs: Glyphs, random: Generator) -> Scene:
+def meter(digit: int, sources: Sources, random: Generator) -> Scene:
     """A wheel or a display, cropped narrowly from a poor photo: with its window, its marks and its neighbours."""
     rows, columns = shape = 80, int(random.integers(36, 60))
-    source = glyphs.segments if random.random() < 0.4 else glyphs.printed
+    hand = Hand(sources, random, "segments" if random.random() < 0.4 else "font")
+
+    def source(digit: int) -> Raster:
+        return drawn([digit_token(digit)], hand, random)
+
     glyph, height = source(digit), random.uniform(0.45, 0.8) * rows
     stretch = min(random.uniform(0.65, 1.1), 0.85 * columns * len(glyph) / (height * glyph.shape[1]))
     x, y = random.normal((columns / 2, rows / 2), (2.5, 3))

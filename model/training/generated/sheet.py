@@ -6,8 +6,7 @@ from numpy.random import Generator
 
 from capsnet.model.arrays import Raster
 from capsnet.model.images.line.strip import Box
-from capsnet.model.training.generated.fields.glyphs import Glyph
-from capsnet.model.training.generated.pen import Points
+from capsnet.model.training.generated.glyphs import Glyph, Points
 
 _ROWS = 96  # three times a strip's, so that lines drawn without anti-aliasing shrink to smooth ones
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Floats, Raster
-from capsnet.model.training.generated.fields.sheet import Sheet
-from capsnet.model.training.generated.fields.wording import pick
+from capsnet.model.training.generated.sheet import Sheet
+from capsnet.model.training.generated.wording import pick
 
 _PAPER = 220  # its grey level
 _NOISE_SHAPE = 128, 2048  # each picture takes a part, which is much faster than drawing its own

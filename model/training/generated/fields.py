@@ -9,13 +9,13 @@ from numpy.random import Generator
 from capsnet.model.arrays import Floats, Raster
 from capsnet.model.images.line.ink import darker_than_paper
 from capsnet.model.images.line.strip import Box, cut_strip, frame
-from capsnet.model.training.generated.fields import clutter, wording
-from capsnet.model.training.generated.fields.hand import Hand
-from capsnet.model.training.generated.fields.layout import Writing, set_freely, set_in_boxes
-from capsnet.model.training.generated.fields.paper import photograph, screenshot
-from capsnet.model.training.generated.fields.sheet import Sheet, choose_nib
-from capsnet.model.training.generated.fields.sources import Sources
-from capsnet.model.training.generated.fields.wording import pick
+from capsnet.model.training.generated import clutter, wording
+from capsnet.model.training.generated.hand import Hand
+from capsnet.model.training.generated.layout import Writing, set_freely, set_in_boxes
+from capsnet.model.training.generated.paper import photograph, screenshot
+from capsnet.model.training.generated.sheet import Sheet, choose_nib
+from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.generated.wording import pick
 
 _BOXED_SHARE = 0.14
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from numpy.random import Generator
 
 from capsnet.model.checkpoint.reader_architecture import NOTHING, OTHER
-from capsnet.model.training.generated.fields.mark_paths import MARKS, UNLIKE_DIGITS
+from capsnet.model.training.generated.mark_paths import MARKS, UNLIKE_DIGITS
 
 T = TypeVar("T")
 Kind = Literal["digit", "point", "minus", "other", "raised", "sideways", "scribble", "ignored", "space"]
@@ -34,6 +34,10 @@ class Token:
 
 
 _MINUS, _SPACE, _CROSS = Token("minus", "-"), Token("space"), Token("ignored", "X")
+
+
+def digit_token(digit: int) -> Token:
+    return Token("digit", str(digit))
 
 
 def pick(choices: Sequence[T], random: Generator) -> T:

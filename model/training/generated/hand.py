@@ -3,13 +3,12 @@
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.training.generated.fields.digit_paths import DIGIT_PATHS
-from capsnet.model.training.generated.fields.displays import Display, dotted
-from capsnet.model.training.generated.fields.glyphs import Glyph, from_path
-from capsnet.model.training.generated.fields.mark_paths import CLOSING_DASHES, MARKS
-from capsnet.model.training.generated.fields.sources import Sources
-from capsnet.model.training.generated.fields.wording import Token, pick
-from capsnet.model.training.generated.pen import Points, spline
+from capsnet.model.training.generated.digit_paths import DIGIT_PATHS, FORMS
+from capsnet.model.training.generated.displays import Display, dotted
+from capsnet.model.training.generated.glyphs import Glyph, Points, from_path, spline
+from capsnet.model.training.generated.mark_paths import CLOSING_DASHES, MARKS
+from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.generated.wording import Token, pick
 
 # Where the digits come from, in fortieths of the fields. A mixed hand takes each from the paths or the pictures.
 _WRITTEN = {"paths": 11, "mixed": 9, "pictures": 7, "bold pictures": 2, "traced font": 1}
@@ -22,10 +21,11 @@ _OLD_STYLE |= {"6": (-22, 0), "7": (18, 42), "8": (-12, 0), "9": (22, 48)}
 
 class Hand:
     def __init__(self, sources: Sources, random: Generator, style: str | None = None) -> None:
+        """`style` is one of those above, or "forms" for pen paths that are clear even alone."""
         self._sources, self._random = sources, random
         self.style = style = style or pick(_STYLES, random)
         self.prints = style in _PRINTED
-        self._font, self._display = sources.font(random), Display.choose(random)
+        self._font, self._display = sources.fonts.choose(random), Display.choose(random)
         self._writer, self._dot_rows = random.random(), pick((7, 7, 9), random)
         self._care = 0.0 if self.prints else random.uniform(0.3, 1.4)  # scales every irregularity
         self._width = float(np.exp(random.normal(-0.04, 0.14) if self.prints else random.triangular(-0.5, -0.08, 0.6)))
@@ -61,23 +61,23 @@ class Hand:
         if self.prints:
             return self._printed("\N{EN DASH}" if character == "-" and self._writer < 0.3 else character)
         if style == "traced font" and character.isalnum():
-            return self._sources.printed(character, self._font, filled=False)
+            return self._sources.fonts.glyph(character, self._font, filled=False)
         if not character.isdigit():
             paths = CLOSING_DASHES if token == Token("ignored", "-") else MARKS[character]
             return from_path(pick(paths, random), 3 if character.isalpha() else 1.5, random)
-        if self._sources.has_pictures and ("pictures" in style or (style == "mixed" and random.random() < 0.6)):
-            glyph = self._sources.written(character, style == "bold pictures", random)
-        else:
-            if character not in self._paths or random.random() < 0.3:
-                self._paths[character] = pick(DIGIT_PATHS[character], random)
-            glyph = from_path(self._paths[character], 1 + 2.4 * self._care, random)
-        return _with_hook(glyph, random) if glyph.ordered and random.random() < self._hooks else glyph
+        copies = "pictures" in style or (style == "mixed" and random.random() < 0.6)
+        if copies and (glyph := self._sources.written(character, style == "bold pictures", random)):
+            return glyph
+        if character not in self._paths or random.random() < 0.3:
+            self._paths[character] = pick(FORMS[int(character)] if style == "forms" else DIGIT_PATHS[character], random)
+        glyph = from_path(self._paths[character], 1 + 2.4 * self._care, random)
+        return _with_hook(glyph, random) if random.random() < self._hooks else glyph
 
     def _printed(self, character: str) -> Glyph:
         if self.style == "dots":
-            return dotted(self._sources.printed(character, self._font, filled=False), self._dot_rows)
+            return dotted(self._sources.fonts.glyph(character, self._font, filled=False), self._dot_rows)
         shown = self._display.show(character, self._random) if self.style == "segments" else None
-        return shown or self._sources.printed(character, self._font, filled=True)
+        return shown or self._sources.fonts.glyph(character, self._font, filled=True)
 
     def _varied(self, points: Points, token: Token) -> Points:
         """Bent, leaned, stretched and moved a little, as no two of a writer's digits are alike."""

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.images.line.strip import Box
-from capsnet.model.training.generated.fields import wording
-from capsnet.model.training.generated.fields.glyphs import Glyph, from_path
-from capsnet.model.training.generated.fields.hand import Hand
-from capsnet.model.training.generated.fields.layout import set_freely
-from capsnet.model.training.generated.fields.mark_paths import MARKS
-from capsnet.model.training.generated.fields.sheet import Sheet
-from capsnet.model.training.generated.fields.wording import pick
+from capsnet.model.training.generated import wording
+from capsnet.model.training.generated.glyphs import Glyph, from_path
+from capsnet.model.training.generated.hand import Hand
+from capsnet.model.training.generated.layout import set_freely
+from capsnet.model.training.generated.mark_paths import MARKS
+from capsnet.model.training.generated.sheet import Sheet
+from capsnet.model.training.generated.wording import pick
 
 _FAR = 400  # beyond any view
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.training.generated.fields.glyphs import Glyph
-from capsnet.model.training.generated.fields.hand import Hand
-from capsnet.model.training.generated.fields.wording import Token, pick
-from capsnet.model.training.generated.pen import Points
+from capsnet.model.training.generated.glyphs import Glyph, Points
+from capsnet.model.training.generated.hand import Hand
+from capsnet.model.training.generated.wording import Token, pick
 
 _ALONG = np.linspace(0, 1, 7)[:, None]
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.training.generated.fields.glyphs import Glyph
+from capsnet.model.training.generated.glyphs import Glyph
 
 # Each segment's ends, in a digit 1 wide and 2 high.
 _SEGMENTS = {

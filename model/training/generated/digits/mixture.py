@@ -12,26 +12,18 @@ from capsnet.model.data.dataset import NO_CLASS, Dataset
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import open_image
 from capsnet.model.images.preprocess import Prepared, prepare
-from capsnet.model.training.generated import compounds, non_digits, surroundings
+from capsnet.model.training.generated.digits import compounds, non_digits, surroundings
+from capsnet.model.training.generated.digits.drawing import drawn
 from capsnet.model.training.generated.fonts import Fonts
-from capsnet.model.training.generated.glyphs import Glyphs
+from capsnet.model.training.generated.hand import Hand
+from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.generated.wording import digit_token
 
 _SHARES = {
-    "form": 0.18,
-    "printed": 0.04,
-    "segments": 0.02,
-    "cell": 0.08,
-    "box": 0.02,
-    "meter": 0.12,
-    "several": 0.06,
-    "signed": 0.13,
-    "struck_out": 0.04,
-    "letter": 0.025,
-    "sign": 0.025,
-    "scribble": 0.03,
-    "shape": 0.13,
-    "scene": 0.09,
-    "texture": 0.01,
+    **{"forms": 0.18, "font": 0.04, "segments": 0.02},  # a digit alone, in a hand of that style
+    **{"cell": 0.08, "box": 0.02, "meter": 0.12},  # in `surroundings`
+    **{"several": 0.06, "signed": 0.13, "struck_out": 0.04, "sign": 0.05, "scribble": 0.03},  # in `compounds`
+    **{"shape": 0.13, "scene": 0.09, "texture": 0.01},  # in `non_digits`
 }
 # A digit among other things keeps its label if this share of its ink comes through normalisation, and makes up
 # that share of what does.
@@ -47,31 +39,32 @@ def generate(count: int, data: Dataset, fonts: Fonts, seed: int) -> tuple[Pixels
     _, channels, size, _ = data.images.shape
     images, targets = np.empty((count, channels, size, size), np.uint8), np.empty(count, np.int64)
     random = np.random.default_rng(seed)
-    glyphs = Glyphs(data, fonts, random)
+    own = {
+        label: list(data.images[data.train[data.targets[data.train] == j], 0]) for j, label in enumerate(data.labels)
+    }
+    sources = Sources(fonts, own)
     kinds = random.choice(list(_SHARES), count, p=list(_SHARES.values()))
     for row, kind in enumerate(tqdm(kinds, desc="generating", disable=None)):
         target = None
         while target is None:
-            picture, drawn, ink = _one(kind, glyphs, random)
+            picture, shown, ink = _one(kind, sources, random)
             prepared = prepare(open_image(picture), "digit", size, channels)
-            target = NO_CLASS if prepared.blank else drawn if ink is None else _what_is_left(drawn, prepared, ink)
+            target = NO_CLASS if prepared.blank else shown if ink is None else _what_is_left(shown, prepared, ink)
         images[row], targets[row] = prepared.pixels, target
     return images, targets
 
 
-def _one(kind: str, glyphs: Glyphs, random: Generator) -> tuple[Raster, int, Raster | None]:
+def _one(kind: str, sources: Sources, random: Generator) -> tuple[Raster, int, Raster | None]:
     """A picture, its target, and the digit's own ink if the picture holds more."""
     digit = int(random.integers(10))
     if hasattr(surroundings, kind):
-        picture, ink = getattr(surroundings, kind)(digit, glyphs, random)
+        picture, ink = getattr(surroundings, kind)(digit, sources, random)
         return picture, digit, ink
-    if hasattr(glyphs, kind):
-        return _coarsen(np.pad(getattr(glyphs, kind)(digit), 10), random), digit, None
     if hasattr(compounds, kind):
-        return getattr(compounds, kind)(glyphs, random), NO_CLASS, None
-    if kind == "letter":
-        return glyphs.fonts.render(str(random.choice(list(non_digits.LETTERS))), random), NO_CLASS, None
-    return getattr(non_digits, kind)(random), NO_CLASS, None
+        return getattr(compounds, kind)(sources, random), NO_CLASS, None
+    if hasattr(non_digits, kind):
+        return getattr(non_digits, kind)(random), NO_CLASS, None
+    return _coarsen(np.pad(drawn([digit_token(digit)], Hand(sources, random, kind), random), 10), random), digit, None
 
 
 def _coarsen(drawing: Raster, random: Generator) -> Raster:

@@ -1,0 +1,1 @@
+"""Single digits, and pictures that hold none, for the digit models."""

@@ -1,0 +1,65 @@
+"""Characters that are no single digit."""
+
+import numpy as np
+from numpy.random import Generator
+
+from capsnet.model.arrays import Raster
+from capsnet.model.training.generated.clutter import draw_boxes
+from capsnet.model.training.generated.digits.drawing import any_hand, drawn, inked
+from capsnet.model.training.generated.glyphs import from_path
+from capsnet.model.training.generated.hand import Hand
+from capsnet.model.training.generated.layout import set_freely, set_in_boxes
+from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.generated.wording import Token, digit_token, pick
+
+# No character that someone's digit resembles, such as B, g, h, I, l, O, q, S, T, y or Z.
+_PRINTED_SIGNS, _WRITTEN_SIGNS = "EHKMNRUVWXkmnwx#%*+=@", "EHKMNVWX+-=#*~>^"
+_LEVEL, _RISING, _FALLING = "0,50 100,50", "0,100 100,0", "0,0 100,100"
+_STRIKES = (
+    f"{_RISING}; {_FALLING}",
+    _FALLING,
+    "0,10|100,26|0,42|100,58|0,74|100,90",
+    "100,10|0,36|100,62|0,90",
+    "0,38 100,38; 0,62 100,62",
+    "-15,100 85,0; 15,100 115,0",
+)
+
+
+def several(sources: Sources, random: Generator) -> Raster:
+    """Touching, apart or in adjacent boxes."""
+    hand, count = any_hand(sources, random), pick((2, 2, 2, 2, 2, 3, 4), random)
+    tokens = [digit_token(pick((1, *range(10)), random)) for _ in range(count)]
+    if random.random() < 0.7:
+        return np.pad(drawn(tokens, hand, random), 8)
+    pitch = random.uniform(85, 130)
+    sheet = inked(set_in_boxes(tokens, hand, pitch, random).strokes, random)
+    draw_boxes(sheet, count, pitch, random)
+    return np.maximum(sheet.writing, sheet.rules)
+
+
+def signed(sources: Sources, random: Generator) -> Raster:
+    """With a minus or a plus before it, or a point or a comma on either side."""
+    sign, hand = pick("----+....,,", random), any_hand(sources, random)
+    hand.gap, hand.gap_spread, hand.joins = random.uniform(12, 26), 0, 0  # a sign that touched would change the digit
+    tokens = [Token("point" if sign in ".," else "minus", sign), digit_token(int(random.integers(10)))]
+    after = sign in ".," and random.random() < 0.25
+    return np.pad(drawn(tokens[::-1] if after else tokens, hand, random), 8)
+
+
+def struck_out(sources: Sources, random: Generator) -> Raster:
+    """By a stroke, several, a cross or a zigzag. Many people cross a 7 and slash a 0, so those stay digits."""
+    digit = int(random.integers(10))
+    [glyph] = set_freely([digit_token(digit)], any_hand(sources, random), random).strokes
+    low, high = glyph.points.min(axis=0), glyph.points.max(axis=0)
+    strike = from_path(pick((*_STRIKES, *[_LEVEL] * (digit != 7), *[_RISING] * (digit != 0)), random), 4, random)
+    size = max(high[0] - low[0], 50) + random.uniform(25, 55), (high[1] - low[1]) * random.uniform(0.8, 1.2)
+    return inked([glyph, strike.moved((strike.points / 100 - 0.5) * size + (low + high) / 2)], random).writing
+
+
+def sign(sources: Sources, random: Generator) -> Raster:
+    style, signs = pick((("font", _PRINTED_SIGNS), ("forms", _WRITTEN_SIGNS)), random)
+    return np.pad(drawn([Token("other", pick(signs, random))], Hand(sources, random, style), random), 10)
+
+
+def scribble(sources: Sources, random: Generator) -> Raster:
+    return np.pad(drawn([Token("scribble")], Hand(sources, random, "forms"), random), 10)
