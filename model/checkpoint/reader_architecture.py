@@ -55,12 +55,13 @@ class ReaderArchitecture:
     def from_preset(cls, softmax_over: SoftmaxAxis = "parents", iterations: int = 3) -> Self:
         stem = (
             StemLayer(32, 5, 2, 2),
-            StemLayer(64, 3, 2, 2),
-            StemLayer(64),
-            StemLayer(96, 3, 2, 1),
-            StemLayer(96),
+            StemLayer(80, 3, 2, 2),
+            StemLayer(80),
+            StemLayer(128, 3, 2, 1),
+            StemLayer(128),
+            StemLayer(192, 3, 2, 1),
         )
-        return cls(32, len(CHARACTERS), stem, 160, (1, 2, 3), 4, 3, softmax_over, iterations)
+        return cls(32, len(CHARACTERS), stem, 224, (1, 2, 4), 4, 3, softmax_over, iterations)
 
     @property
     def graphs(self) -> dict[Graph, Shape]:

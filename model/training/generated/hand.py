@@ -10,9 +10,9 @@ from capsnet.model.training.generated.mark_paths import CLOSING_DASHES, MARKS
 from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import Token, pick
 
-# Where the digits come from, in fortieths of the fields. A mixed hand takes each from the paths or the pictures.
+# Where the digits come from, and how often. A mixed hand takes each from the paths or the pictures.
 _WRITTEN = {"paths": 11, "mixed": 9, "pictures": 7, "bold pictures": 2, "traced font": 1}
-_PRINTED = {"font": 7, "segments": 2, "dots": 1}
+_PRINTED = {"font": 9, "segments": 2, "dots": 1}
 _STYLES = [style for style, share in (_WRITTEN | _PRINTED).items() for _ in range(share)]
 # In an old-style hand, how far each digit's top and bottom lie from those of the line.
 _OLD_STYLE = {"0": (30, 0), "1": (18, 0), "2": (22, 0), "3": (14, 25), "4": (5, 20), "5": (0, 35)}

@@ -16,8 +16,8 @@ Kind = Literal["digit", "point", "minus", "other", "raised", "sideways", "scribb
 MAX_DIGITS = 20
 _LENGTHS = (1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6)  # short strips teach as much for each pixel as long ones
 # In print, even a letter that resembles a digit differs from it. Only O, o, I and l may not.
-_PRINTED_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIl"))) + "BDDGSZbgs"
-_UNITS = ("%", "%", "%", "°", "°C", "g", "kg", "s", "m", "k", "x", "h", "mm", "V", "CR")
+_PRINTED_LETTERS = "".join(sorted(set(string.ascii_letters) - set("OoIl"))) + "BBDDGSSZEQbgs" * 4
+_UNITS = ("%", "%", "%", "°", "°C", "g", "g", "g", "g", "kg", "s", "s", "s", "m", "k", "x", "h", "mm", "V", "CR")
 _BETWEEN_DIGITS = "/////:::--x+"
 
 
@@ -53,7 +53,7 @@ def free_field(printed: bool, random: Generator) -> list[Token]:
         return [Token("sideways", pick(string.digits, random)) if printed else Token("scribble")]
     if chance < 0.055:
         return [_SPACE] * int(random.integers(1, 5))
-    if chance < (0.42 if printed else 0.13):
+    if chance < (0.5 if printed else 0.12):
         return _with_marks(printed, random)
     tokens = number(random)
     if random.random() < (0.2 if printed else 0.04):  # a currency, or what guards an amount against additions
@@ -94,25 +94,25 @@ def number(random: Generator) -> list[Token]:
 
 def _with_marks(printed: bool, random: Generator) -> list[Token]:
     """Digits that must not pass for a number."""
-    tokens, chance = number(random), random.random() * (1 if printed else 0.78)
+    tokens, chance = number(random), random.random()
 
     def short() -> list[Token]:
         return digits(random)[: pick((1, 2, 2, 2, 4), random)]
 
-    if chance < 0.42:  # a date, a time, a fraction or a range
+    if chance < (0.24 if printed else 0.6):  # a date, a time, a fraction or a range
         mark = pick(_BETWEEN_DIGITS, random)
         parts = [[_MINUS if mark == "-" else Token("other", mark), *short()] for _ in range(pick((1, 1, 1, 2), random))]
         return short() + [token for part in parts for token in part]
-    if chance < 0.52:
+    if chance < (0.38 if printed else 0.7):
         return short() + [Token("raised", token.character) for token in short()[:2]]
-    if chance < 0.64:
+    if chance < (0.57 if printed else 0.8):
         unit = pick(_UNITS if printed else ("%", "%", "kg", "m", "k"), random)
         return tokens[:5] + [_SPACE] * (random.random() < 0.3) + [Token("other", letter) for letter in unit]
-    if chance < 0.82:
+    if chance < 0.89 or not printed:
         letter = Token("other", pick(_PRINTED_LETTERS if printed else UNLIKE_DIGITS, random))
-        tokens.insert(pick((0, len(tokens), int(random.integers(len(tokens)))), random), letter)
-        return tokens
-    return [*tokens, _MINUS] if chance < 0.93 else [Token("other", "("), *tokens, Token("other", ")")]
+        place = pick((0, 5, int(random.integers(5))), random)
+        return [*tokens[:place], letter, *tokens[place:5]]
+    return [*tokens, _MINUS] if chance < 0.96 else [Token("other", "("), *tokens, Token("other", ")")]
 
 
 def _point(random: Generator) -> Token:
