@@ -99,6 +99,25 @@ class Variations:
                 cv2.circle(picture, ((6 * place + x) * pitch, (y + 3) * pitch), radius, (40,), -1, cv2.LINE_AA)
         return self._scanned(Image.fromarray(picture)), text
 
+    def empty(self) -> Variation:
+        """A box, a comb or a ruled line, cut loosely or through its sides. `blank` is the right answer."""
+        return self._boxes(int(self._random.integers(1, 6)), crossed=False), ""
+
+    def crossed_out(self) -> Variation:
+        return self._boxes(int(self._random.integers(2, 5)), crossed=True), ""
+
+    def _boxes(self, count: int, crossed: bool) -> Pixels:
+        random, height = self._random, int(self._random.integers(36, 80))
+        pitch, pen = height * (random.uniform(0.7, 1.1) if count > 1 else 4), int(random.integers(1, 4))
+        picture = Image.new("L", (int(count * pitch) + 40, height + 40), 240)
+        draw, top = ImageDraw.Draw(picture), 20 + height * (not crossed and random.random() < 0.2)
+        for left in 20 + pitch * np.arange(count):
+            draw.rectangle((left, top, left + pitch, 20 + height), None, int(random.integers(20, 90)), pen)
+            for corners in [[(0.2, 0.2), (0.8, 0.8)], [(0.8, 0.2), (0.2, 0.8)]] * crossed:
+                draw.line((random.normal(corners, 0.04) * (pitch, height) + (left, 20)).ravel().tolist(), 50, 2)
+        turned = picture.rotate(random.normal(0, 0.5), Image.Resampling.BILINEAR, fillcolor=240)
+        return self._scanned(turned.crop(tuple((0, 0, *picture.size) + random.uniform(8, 24, 4) * (1, 1, -1, -1))))
+
     def _printed(
         self, text: str, raised: str = "", ink: tuple[int, ...] = (25,) * 3, paper: tuple[int, ...] = (245,) * 3
     ) -> Pixels:

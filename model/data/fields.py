@@ -1,17 +1,23 @@
 """A CSV of images of numbers and their texts, for training or measuring a reader."""
 
+import logging
 import re
 from pathlib import Path
 
+from capsnet.model.checkpoint.reader_architecture import OTHER
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.spreadsheet import Column, Row, read_rows
 from capsnet.model.data.table import PATH, SPLIT, sample_of
+from capsnet.model.data.text import listed
 from capsnet.model.errors import CapsnetError
+
+log = logging.getLogger(__name__)
 
 _TEXT = Column("text", ("label", "number", "value", "transcription"), may_be_empty=True)
 _STATUS = Column("status", required=False, may_be_empty=True)  # as `capsnet read --csv` prints it
 _PAGE = Column("page", required=False, may_be_empty=True)
 _NUMBER = re.compile(r"(-?\.?[0-9]+(\.[0-9]+)*)?")
+_NO_NUMBER = re.compile(r"[0-9.]+([-/:?][0-9.]+)+")  # a date, a time, a fraction or a range
 
 
 def field_samples(data: str, encoding: str | None = None) -> list[Sample]:
@@ -28,6 +34,12 @@ def field_samples(data: str, encoding: str | None = None) -> list[Sample]:
         sample = sample_of(row, [_text(row)], file)
         if samples.setdefault(str(sample.source), sample) != sample:
             raise CapsnetError(f"{row.where} lists {row.cells['path']!r} again, with another text or split")
+    if others := [sample.path for sample in samples.values() if _NO_NUMBER.fullmatch(sample.label)]:
+        log.warning(
+            "%s: %d texts are dates, times or fractions, which count as no number. If a spreadsheet made them so, "
+            "format the column as text: %s",
+            *(file, len(others), listed(others)),
+        )
     return list(samples.values())
 
 
@@ -37,6 +49,8 @@ def _text(row: Row) -> str:
     text = "".join(given.removeprefix("'").split()).replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(r"[0-9.]+E\+[0-9]+", text):
         raise CapsnetError(f"{row.where}: a spreadsheet has rounded the text to {given}: format the column as text")
+    if _NO_NUMBER.fullmatch(text):
+        return re.sub("[/:]", OTHER, text)
     if not _NUMBER.fullmatch(text):
         raise CapsnetError(
             f"{row.where}: the text {given!r} is not a number: use digits, '.' or ',', and a leading '-'"
