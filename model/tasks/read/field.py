@@ -106,13 +106,7 @@ class Read(Task[Opened, Field, Reading]):
         return [self._read(field) for field in inputs]
 
     def _read(self, field: Field) -> Reading:
-        best = self._attempt(field, field.line) if field.line else None
-        if not (best and (best.decoded.plausible > _PLAUSIBLE)):
-            small = replace(field, size=(field.pixels.shape[1], field.pixels.shape[0]))
-            lines = other_lines(field.pixels, self.card.architecture.height, self.query.ink)
-            others = (self._attempt(small, line, give_up=True) for line in lines)
-            best = next((other for other in others if other.decoded.plausible > _PLAUSIBLE), best)
-        if best is None or best.decoded.blank > _SURELY_BLANK:
+        if (best := self._best_attempt(field)) is None:
             return self._reading([], None, None)
         characters, confidence = self._characters(best), self.card.calibration.confidence(best.decoded.chance)
         doubts: dict[Reason, bool] = {
@@ -123,6 +117,22 @@ class Read(Task[Opened, Field, Reading]):
         }
         reason = next((reason for reason, holds in doubts.items() if holds), None)
         return self._reading(characters, round(confidence, 6), reason)
+
+    def _best_attempt(self, field: Field) -> _Attempt | None:
+        """None for a blank, which needs every way of looking at the field to show nothing."""
+        best = self._attempt(field, field.line) if field.line else None
+        if best and best.decoded.plausible > _PLAUSIBLE:
+            return best
+        if best and best.decoded.blank > _SURELY_BLANK:
+            best = None
+        small = replace(field, size=(field.pixels.shape[1], field.pixels.shape[0]))
+        for line in other_lines(field.pixels, self.card.architecture.height, self.query.ink if best else "auto"):
+            other = self._attempt(small, line, give_up=True)
+            if other.decoded.plausible > _PLAUSIBLE:
+                return other
+            if best is None and other.decoded.blank < 1 - _SURELY_BLANK:
+                best = other
+        return best
 
     def _attempt(self, field: Field, line: Line, give_up: bool = False) -> _Attempt:
         """With `give_up`, a line whose first cut is no number is read no further."""

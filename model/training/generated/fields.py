@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Floats, Raster
+from capsnet.model.images.line import other_lines
 from capsnet.model.images.line.ink import darker_than_paper
 from capsnet.model.images.line.strip import Box, cut_strip, frame
 from capsnet.model.training.generated import clutter, wording
@@ -18,6 +19,8 @@ from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import pick
 
 _BOXED_SHARE = 0.14
+# How often a field with a number, and one without, is replaced by a scrap that the line finder may take for writing.
+_MISLED_BY_PAPER, _MISLED_BY_NOTHING = 0.012, 0.6
 
 
 @dataclass(frozen=True)
@@ -49,17 +52,28 @@ def generate_field(sources: Sources, height: int, random: Generator) -> Field:
     elif not plain:
         clutter.draw_rules(sheet, bounds, random)
     grey = screenshot(sheet) if plain and random.random() < 0.3 else photograph(sheet, random)
+    labels = [token.label for token in writing.tokens]
+    misleads = not strays and random.random() < (_MISLED_BY_PAPER if any(labels) else _MISLED_BY_NOTHING)
+    if misleads and (scrap := _misleading_strip(grey, any(labels), height, random)) is not None:
+        return Field(scrap, "", np.zeros((0, 4), np.float32))
     strength = _cropped(darker_than_paper(grey, 21), sheet, bounds, random)
     (rows, columns), stretch = strength.shape, float(np.exp(random.normal(0, 0.1)))
     strip, _ = cut_strip(strength, _written(strength, sheet, writing), (0, 0, columns, rows), height, stretch)
 
-    labels = [token.label for token in writing.tokens]
     left, top, right, bottom = sheet.view
     scale = np.array([strip.shape[1] / (right - left), height / (bottom - top)] * 2)
     placed = (boxes[[bool(label) for label in labels]] - (left, top, left, top)) * scale
     return Field(
         cv2.convertScaleAbs(strip, alpha=random.uniform(0.7, 1.25)), "".join(labels), placed.astype(np.float32)
     )
+
+
+def _misleading_strip(grey: Raster, has_number: bool, height: int, random: Generator) -> Raster | None:
+    """What the line finder cuts where there is no number, or when it takes the paper between the strokes for ink."""
+    zoom = random.uniform(0.9, 2)
+    picture = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    lines = list(other_lines(picture, height, "light" if has_number else "auto"))
+    return pick(pick(lines, random).cuts, random).strip if lines else None
 
 
 def _as_found(bounds: Box, boxed: bool, random: Generator) -> Box:

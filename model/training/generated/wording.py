@@ -67,7 +67,7 @@ def free_field(printed: bool, random: Generator) -> list[Token]:
 
 def boxed_field(random: Generator) -> list[Token]:
     """One token for each box. Unused boxes are empty or crossed out."""
-    used = digits(random) if random.random() < 0.9 else []
+    used = digits(random) if random.random() < 0.82 else []
     if len(used) > 2 and random.random() < 0.08:
         used.insert(-int(random.integers(1, 3)), _point(random))
     if used and random.random() < 0.05:
