@@ -111,10 +111,10 @@ class Variations:
         pitch, pen = height * (random.uniform(0.7, 1.1) if count > 1 else 4), int(random.integers(1, 4))
         picture = Image.new("L", (int(count * pitch) + 40, height + 40), 240)
         draw, top = ImageDraw.Draw(picture), 20 + height * (not crossed and random.random() < 0.2)
-        for left in 20 + pitch * np.arange(count):
+        for left in (20 + pitch * box for box in range(count)):
             draw.rectangle((left, top, left + pitch, 20 + height), None, int(random.integers(20, 90)), pen)
             for corners in [[(0.2, 0.2), (0.8, 0.8)], [(0.8, 0.2), (0.2, 0.8)]] * crossed:
-                draw.line((random.normal(corners, 0.04) * (pitch, height) + (left, 20)).ravel().tolist(), 50, 2)
+                draw.line(np.add(random.normal(corners, 0.04) * (pitch, height), (left, 20)).ravel().tolist(), 50, 2)
         turned = picture.rotate(random.normal(0, 0.5), Image.Resampling.BILINEAR, fillcolor=240)
         return self._scanned(turned.crop(tuple((0, 0, *picture.size) + random.uniform(8, 24, 4) * (1, 1, -1, -1))))
 

@@ -16,8 +16,8 @@ from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.training.classifier import defaults
 from capsnet.model.training.classifier.introduction import introduce
 from capsnet.model.training.classifier.stem import Completed
-from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.digits.mixture import generate
+from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.inputs import RunInputs
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""One generated field, as the strip that the line finder would cut from it."""
+"""One generated field, as a picture or as the strip that the line finder would cut from it."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from capsnet.model.images.line.ink import darker_than_paper
 from capsnet.model.images.line.strip import Box, cut_strip, frame
 from capsnet.model.training.generated import clutter, wording
 from capsnet.model.training.generated.hand import Hand
-from capsnet.model.training.generated.layout import Writing, set_freely, set_in_boxes
+from capsnet.model.training.generated.layout import set_freely, set_in_boxes
 from capsnet.model.training.generated.paper import photograph, screenshot
 from capsnet.model.training.generated.sheet import Sheet, choose_nib
 from capsnet.model.training.generated.sources import Sources
@@ -24,13 +24,23 @@ _MISLED_BY_PAPER, _MISLED_BY_NOTHING = 0.012, 0.6
 
 
 @dataclass(frozen=True)
-class Field:
+class LabelledStrip:
     strip: Raster  # [H, W], ink light
     text: str
     boxes: Floats | None = None  # [characters, 4]: left, top, right and bottom in the strip, where they are known
 
 
-def generate_field(sources: Sources, height: int, random: Generator) -> Field:
+@dataclass(frozen=True)
+class DrawnField:
+    grey: Raster  # the picture
+    text: str
+    sheet: Sheet
+    bounds: Box  # of the writing, in the glyphs' units
+    boxes: Floats  # of the characters of `text`, in the same
+    has_neighbours: bool
+
+
+def draw_field(sources: Sources, random: Generator) -> DrawnField:
     hand = Hand(sources, random)
     pitch = random.uniform(75, 190) if random.random() < _BOXED_SHARE else None
     if pitch:
@@ -53,19 +63,25 @@ def generate_field(sources: Sources, height: int, random: Generator) -> Field:
         clutter.draw_rules(sheet, bounds, random)
     grey = screenshot(sheet) if plain and random.random() < 0.3 else photograph(sheet, random)
     labels = [token.label for token in writing.tokens]
-    misleads = not strays and random.random() < (_MISLED_BY_PAPER if any(labels) else _MISLED_BY_NOTHING)
-    if misleads and (scrap := _misleading_strip(grey, any(labels), height, random)) is not None:
-        return Field(scrap, "", np.zeros((0, 4), np.float32))
-    strength = _cropped(darker_than_paper(grey, 21), sheet, bounds, random)
-    (rows, columns), stretch = strength.shape, float(np.exp(random.normal(0, 0.1)))
-    strip, _ = cut_strip(strength, _written(strength, sheet, writing), (0, 0, columns, rows), height, stretch)
+    return DrawnField(grey, "".join(labels), sheet, bounds, boxes[[bool(label) for label in labels]], bool(strays))
 
-    left, top, right, bottom = sheet.view
+
+def generate_strip(sources: Sources, height: int, random: Generator) -> LabelledStrip:
+    """The line finder is too slow to run on every field, so its cut and its slips are imitated."""
+    field = draw_field(sources, random)
+    misleads = not field.has_neighbours and random.random() < (_MISLED_BY_PAPER if field.text else _MISLED_BY_NOTHING)
+    if misleads and (scrap := _misleading_strip(field.grey, bool(field.text), height, random)) is not None:
+        return LabelledStrip(scrap, "", np.zeros((0, 4), np.float32))
+    strength = _cropped(darker_than_paper(field.grey, 21), field.sheet, field.bounds, random)
+    (rows, columns), stretch = strength.shape, float(np.exp(random.normal(0, 0.1)))
+    # The writing sets the contrast. Where nothing is written, the finder takes whatever it sees for writing.
+    written = strength * (field.sheet.writing[::2, ::2] > 0) if field.sheet.writing.any() else strength
+    strip, _ = cut_strip(strength, written, (0, 0, columns, rows), height, stretch)
+
+    left, top, right, bottom = field.sheet.view
     scale = np.array([strip.shape[1] / (right - left), height / (bottom - top)] * 2)
-    placed = (boxes[[bool(label) for label in labels]] - (left, top, left, top)) * scale
-    return Field(
-        cv2.convertScaleAbs(strip, alpha=random.uniform(0.7, 1.25)), "".join(labels), placed.astype(np.float32)
-    )
+    boxes = ((field.boxes - (left, top, left, top)) * scale).astype(np.float32)
+    return LabelledStrip(cv2.convertScaleAbs(strip, alpha=random.uniform(0.7, 1.25)), field.text, boxes)
 
 
 def _misleading_strip(grey: Raster, has_number: bool, height: int, random: Generator) -> Raster | None:
@@ -105,10 +121,3 @@ def _cropped(strength: Raster, sheet: Sheet, bounds: Box, random: Generator) -> 
     cropped = np.zeros_like(strength)
     cropped[top : bottom + 1, left : right + 1] = strength[top : bottom + 1, left : right + 1]
     return cropped
-
-
-def _written(strength: Raster, sheet: Sheet, writing: Writing) -> Raster:
-    """The part that sets the contrast. Where nothing is written, the finder takes whatever it sees for writing."""
-    if not writing.strokes:
-        return strength
-    return np.asarray(strength * (sheet.writing[::2, ::2] > 0))

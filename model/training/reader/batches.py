@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS
-from capsnet.model.training.generated.fields import Field, generate_field
+from capsnet.model.training.generated.fields import LabelledStrip, generate_strip
 from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.loader import BatchGroups
 
@@ -32,11 +32,17 @@ class ReaderBatches(BatchGroups[Batch]):
     size = _GROUP
 
     def __init__(
-        self, real: Sequence[Field], real_share: float, sources: Sources, height: int, size: int, seed: Sequence[int]
+        self,
+        real: Sequence[LabelledStrip],
+        real_share: float,
+        sources: Sources,
+        height: int,
+        size: int,
+        seed: Sequence[int],
     ) -> None:
         self._real, self._real_share, self._sources = real, real_share, sources
         self._height, self._batch_size, self._seed = height, size, seed
-        self._kept: dict[int, list[Field]] = {}
+        self._kept: dict[int, list[LabelledStrip]] = {}
 
     def __getitem__(self, group: int) -> list[Batch]:
         random = np.random.default_rng([*self._seed, group, 1])
@@ -52,12 +58,12 @@ class ReaderBatches(BatchGroups[Batch]):
         edges = [*first, *(first[-1] + np.cumsum(last))]
         return [collate(fields[edges[k] : edges[k + 1]]) for k in random.permutation(_GROUP).argsort()]
 
-    def _generated(self, index: int, count: int) -> list[Field]:
+    def _generated(self, index: int, count: int) -> list[LabelledStrip]:
         random = np.random.default_rng([*self._seed, index, 2])
-        return [generate_field(self._sources, self._height, random) for _ in range(count)]
+        return [generate_strip(self._sources, self._height, random) for _ in range(count)]
 
 
-def collate(fields: Sequence[Field]) -> Batch:
+def collate(fields: Sequence[LabelledStrip]) -> Batch:
     widest = max(field.strip.shape[1] for field in fields)
     step = _WIDTH_STEP * (1 if widest < 16 * _WIDTH_STEP else 4)
     width = step * math.ceil(widest / step)
@@ -74,7 +80,7 @@ def collate(fields: Sequence[Field]) -> Batch:
     return {"strips": strips / 255, "texts": texts, "text_lengths": text_lengths, "boxes": boxes, "located": located}
 
 
-def distorted(field: Field, random: Generator) -> Field:
+def distorted(field: LabelledStrip, random: Generator) -> LabelledStrip:
     """A real field as another hand might have written it: stretched, slanted, bent, bolder, fainter or blurred."""
     height, width = field.strip.shape
     stretch, zoom = np.exp(random.normal((0, -0.04), (0.15, 0.08)))
@@ -98,4 +104,4 @@ def distorted(field: Field, random: Generator) -> Field:
         pressure = random.normal(1, 0.2, (5, 2 + columns // 6)).clip(0.4)
         strip = cv2.convertScaleAbs(strip * cv2.resize(pressure, (columns, height)))
     curve = (np.arange(256) / 200) ** np.exp(random.normal(0, 0.25)) * 200 * random.uniform(0.75, 1.2)
-    return Field(cv2.LUT(strip, curve.clip(0, 255).astype(np.uint8)), field.text)
+    return LabelledStrip(cv2.LUT(strip, curve.clip(0, 255).astype(np.uint8)), field.text)

@@ -15,7 +15,7 @@ from capsnet.model.data.text import to_csv
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.images.line import KEPT_SIDE, find_line
-from capsnet.model.training.generated.fields import Field
+from capsnet.model.training.generated.fields import LabelledStrip
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.sources import Sources
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RealFields:
-    train: list[Field]
+    train: list[LabelledStrip]
     validation: list[Sample]
     test: list[Sample]
     table: bytes  # a CSV of every field with its split, which is itself a source of data
@@ -32,7 +32,7 @@ class RealFields:
 
 def load_fields(samples: list[Sample], height: int) -> RealFields:
     """Without a validation split, the same share of the training fields is held out in every run."""
-    splits: dict[Split, list[tuple[Sample, Field]]] = {"train": [], "validation": [], "test": []}
+    splits: dict[Split, list[tuple[Sample, LabelledStrip]]] = {"train": [], "validation": [], "test": []}
     for sample in tqdm(samples, desc="reading", disable=None):
         try:
             splits[sample.split].append((sample, _field(sample, height)))
@@ -51,22 +51,27 @@ def load_fields(samples: list[Sample], height: int) -> RealFields:
     )
 
 
-def _field(sample: Sample, height: int) -> Field:
+def _field(sample: Sample, height: int) -> LabelledStrip:
     line = find_line(decode(open_image(sample.source, kept_side=KEPT_SIDE)).pixels, height)
     if line is None and sample.label and sample.split == "train":
         raise CapsnetError(f"its text is {sample.label}, but it shows no ink")
-    return Field(line.strip if line else np.zeros((height, height), np.uint8), sample.label)
+    return LabelledStrip(line.cuts[0].strip if line else np.zeros((height, height), np.uint8), sample.label)
 
 
-def load_sources(fonts: Fonts) -> Sources:
-    """With MNIST's training digits, if they are in the cache or can be downloaded."""
-    pictures: dict[str, list[Raster]] = {}
+def load_sources(fonts: Fonts, archives: list[list[Sample]]) -> Sources:
+    """With MNIST's training digits too, if they are in the cache or can be downloaded."""
     try:
-        samples = list_samples("mnist")
+        archives = [list_samples("mnist"), *archives]
     except CapsnetError as error:
         log.warning("generating fields without MNIST's digits: %s", error)
-        samples = []
+    return Sources(fonts, *map(_light_on_black, archives))
+
+
+def _light_on_black(samples: list[Sample]) -> dict[str, list[Raster]]:
+    """The training pictures of each character. Most of a picture is its paper."""
+    pictures: dict[str, list[Raster]] = {}
     for sample in samples:
         if sample.split == "train":
-            pictures.setdefault(sample.label, []).append(np.asarray(sample.source))
-    return Sources(fonts.families, pictures)
+            picture = np.asarray(sample.source)
+            pictures.setdefault(sample.label, []).append(~picture if picture.mean() > 127 else picture)
+    return pictures

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS, ReaderArchitecture
+from capsnet.model.data.characters import character_samples, holds_characters
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import SPLITS_FILE
@@ -20,9 +21,9 @@ from capsnet.model.nn.reader import ReaderNetwork
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import attempt
 from capsnet.model.tasks.read.field import Read, ReadQuery
-from capsnet.model.training.generated.fields import generate_field
-from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.generated.fields import draw_field
 from capsnet.model.training.generated.fonts import Fonts
+from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.reader import defaults, validation
 from capsnet.model.training.reader.batches import ReaderBatches, collate
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 # A reader whose real fields are under this share of its training is meant for anyone's numbers, so generated fields
 # validate it too. Any other is meant for fields like the user's, and only those do.
-_GENERAL_BELOW = 0.1
+_GENERAL_BELOW = 0.3
 _MOST_GENERATED_TO_VALIDATE = 1200
 # A batch holds strips of one width, so its statistics are not those of all strips. From this share of the run on,
 # batch normalisation uses its running averages, as serving does.
@@ -48,13 +49,12 @@ class ReaderTrainer:
     def load(cls, inputs: RunInputs) -> Self:
         recipe, start = inputs.recipe, inputs.start
         a = defaults.choose_architecture(recipe, start.card_of(ReaderCard).architecture if start else None)
-        samples = [sample for data in recipe.sources for sample in field_samples(data, recipe.encoding)]
-        fonts, real = Fonts(recipe.fonts), load_fields(samples, a.height)
-        return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts), fonts.names)
+        archives = [character_samples(data) for data in recipe.sources if holds_characters(data)]
+        tables = [field_samples(data, recipe.encoding) for data in recipe.sources if not holds_characters(data)]
+        fonts, real = Fonts(recipe.fonts), load_fields([*chain(*tables)], a.height)
+        return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts, archives))
 
-    def __init__(
-        self, inputs: RunInputs, a: ReaderArchitecture, real: RealFields, sources: Sources, fonts: tuple[str, ...]
-    ) -> None:
+    def __init__(self, inputs: RunInputs, a: ReaderArchitecture, real: RealFields, sources: Sources) -> None:
         self._inputs, self._real, start, hardware = inputs, real, inputs.start, inputs.hardware
         shown, generated = defaults.choose_mixture(inputs.recipe, len(real.train))
         self.schedule, real_share = defaults.reader_schedule(inputs, shown + generated), shown / (shown + generated)
@@ -72,18 +72,18 @@ class ReaderTrainer:
 
         random = np.random.default_rng(0)
         count = min(generated // 10, _MOST_GENERATED_TO_VALIDATE) if real_share < _GENERAL_BELOW else 0
-        drawn = [generate_field(sources, a.height, random) for _ in range(count)]
+        drawn = [draw_field(sources, random) for _ in range(count)]
         counts = len(real.train), len(real.validation) + count, len(real.test)
         self._card = ReaderCard(
             format=2,
             architecture=a,
             labels=CHARACTERS,
             calibration=validation.uncalibrated(0),
-            **inputs.card_fields(*counts, generated * self.schedule.epochs, fonts),
+            **inputs.card_fields(*counts, generated * self.schedule.epochs, sources.fonts.names),
         )
         self._validation = [
             self._prepared(real.validation),
-            [validation.prepared_strip(field.strip, field.text) for field in drawn],
+            self._prepared([Sample(field.grey, field.text, "validation") for field in drawn]),
         ]
         log.info(
             "%d training, %d validation and %d test fields, and %d generated ones an epoch; on %s",

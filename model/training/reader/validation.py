@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from capsnet.model.arrays import Integers, Raster
+from capsnet.model.arrays import Integers
 from capsnet.model.checkpoint.reader import ReaderCalibration, logit
-from capsnet.model.checkpoint.reader_architecture import CHARACTERS, OTHER
+from capsnet.model.checkpoint.reader_architecture import CHARACTERS
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer
 from capsnet.model.evaluation.reader import answer_of
-from capsnet.model.images.line import Line
-from capsnet.model.images.line.view import Placement
 from capsnet.model.tasks.read.field import Field, Read
+from capsnet.model.tasks.read.pattern import Pattern
 
 # The share of `ok` validation answers that may be wrong, by their calibrated confidence.
 OK_ERROR = 0.02
@@ -27,13 +26,6 @@ def uncalibrated(sharpness: float) -> ReaderCalibration:
     return ReaderCalibration(sharpness, slope=1, offset=0, sure=0)
 
 
-def prepared_strip(strip: Raster, text: str) -> tuple[Sample, Field]:
-    """A generated strip, as if the line finder had cut it."""
-    size = width, height = strip.shape[1], strip.shape[0]
-    line = Line(strip, Placement(size, (0, 0, width, height)), several=False, squeezed=False)
-    return Sample(strip, text, "validation"), Field(line, (0, 0, width, height), size)
-
-
 def answers_to(fields: Prepared, task: Read) -> list[Answer]:
     readings = task.infer([field for _, field in fields])
     return [answer_of(sample, reading) for (sample, _), reading in zip(fields, readings, strict=True)]
@@ -41,7 +33,8 @@ def answers_to(fields: Prepared, task: Read) -> list[Answer]:
 
 def is_right(answer: Answer) -> bool:
     """What is no number is read rightly when no number is more likely than not."""
-    return not answer.given or answer.clarity < 0.5 if OTHER in answer.truth else answer.right
+    is_number = not answer.truth or Pattern().fits(answer.truth)
+    return answer.right if is_number else not answer.given or answer.clarity < 0.5
 
 
 def mean_error(groups: Sequence[Sequence[Answer]]) -> float:

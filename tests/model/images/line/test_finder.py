@@ -26,12 +26,19 @@ def find(paper, ink="auto"):
     return find_line(np.asarray(paper), HEIGHT, ink)
 
 
+def box_of(line):
+    """What the first cut shows, in the picture's pixels."""
+    (left, top, right, bottom), slope = line.cuts[0].placement.box, line.cuts[0].placement.slope
+    rise = abs(slope) * (right - left) / 2
+    return left, top - rise, right, bottom + rise
+
+
 def assert_frames(line, boxes):
     """The strip holds every digit, and they fill over half of its height."""
-    left, top, right, bottom = line.box
+    left, top, right, bottom = box_of(line)
     assert left < boxes[:, 0].min() and right > boxes[:, 2].max()
     assert top < boxes[:, 1].min() + 3 and bottom > boxes[:, 3].max() - 3
-    _, low, _, high = line.locate((0, 0, 0, HEIGHT))
+    _, low, _, high = line.cuts[0].placement.locate((0, 0, 0, HEIGHT))
     assert high - low < 2 * (boxes[:, 3] - boxes[:, 1]).max()
 
 
@@ -58,7 +65,7 @@ def test_a_number_is_found_in_a_photo(kind, light):
     line = find(ImageOps.invert(photo) if light else photo)
     assert_frames(line, boxes)
     assert not line.several
-    assert np.median(line.strip) < 40 and line.strip.max() > 180
+    assert np.median(line.cuts[0].strip) < 40 and line.cuts[0].strip.max() > 180
 
 
 @pytest.mark.parametrize("slope", [-0.15, 0.12])
@@ -67,9 +74,9 @@ def test_a_tilted_line_is_straightened_and_maps_back(slope):
     boxes = write(paper, "2034567892", (200, 230), slope=slope)
     line = find(paper)
     assert_frames(line, boxes)
-    width = line.strip.shape[1]
+    width = line.cuts[0].strip.shape[1]
     for box, column in ((boxes[0], 0.07 * width), (boxes[-1], 0.94 * width)):
-        x, y, _, _ = line.locate((column, HEIGHT / 2, column, HEIGHT / 2))
+        x, y, _, _ = line.cuts[0].placement.locate((column, HEIGHT / 2, column, HEIGHT / 2))
         assert box[0] < x < box[2] and box[1] < y < box[3]
 
 
@@ -103,7 +110,7 @@ def test_a_minus_sign_is_in_the_strip():
     paper = sheet((500, 300))
     write(paper, "25", (250, 130))
     ImageDraw.Draw(paper).line((170, 150, 196, 150), "black", 3)
-    assert find(paper).box[0] < 170
+    assert box_of(find(paper))[0] < 170
 
 
 @pytest.mark.parametrize(
@@ -158,18 +165,22 @@ def test_a_strip_is_of_bounded_width():
     assert not find(paper).squeezed
     write(paper, "20" * 55, (10, 15), height=28)
     line = find(paper)
-    assert line.squeezed and line.strip.shape == (HEIGHT, 32 * HEIGHT)
+    assert line.squeezed and line.cuts[0].strip.shape == (HEIGHT, 32 * HEIGHT)
 
 
 def test_naming_the_ink_overrules_the_guess():
     paper = sheet((300, 160))
     write(paper, "3058", (60, 50))
     for picture, right, wrong in ((paper, "dark", "light"), (ImageOps.invert(paper), "light", "dark")):
-        assert np.array_equal(find(picture, right).strip, find(paper).strip)
-        assert not np.array_equal(find(picture, wrong).strip, find(paper).strip)
+        assert np.array_equal(find(picture, right).cuts[0].strip, find(paper).cuts[0].strip)
+        assert not np.array_equal(find(picture, wrong).cuts[0].strip, find(paper).cuts[0].strip)
 
 
 @given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=70), elements=st.sampled_from([0, 90, 255])))
 def test_any_picture_gives_a_strip_or_none(pixels):
     if line := find_line(pixels, HEIGHT):
-        assert line.strip.dtype == np.uint8 and len(line.strip) == HEIGHT and np.isfinite(line.box).all()
+        assert (
+            line.cuts[0].strip.dtype == np.uint8
+            and len(line.cuts[0].strip) == HEIGHT
+            and np.isfinite(box_of(line)).all()
+        )

@@ -7,7 +7,7 @@ import pytest
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS
 from capsnet.model.tasks.read.pattern import Pattern
 from capsnet.model.training.generated.digit_paths import DIGIT_PATHS
-from capsnet.model.training.generated.fields import generate_field
+from capsnet.model.training.generated.fields import generate_strip
 from capsnet.model.training.generated.glyphs import from_path, from_picture
 from capsnet.model.training.generated.sources import Sources
 from tests.pictures import digit
@@ -16,7 +16,7 @@ from tests.pictures import digit
 def generate(count, seed=0):
     sources = Sources(None, {str(label): [np.asarray(digit(label))] for label in range(10)})
     random = np.random.default_rng(seed)
-    return [generate_field(sources, 32, random) for _ in range(count)]
+    return [generate_strip(sources, 32, random) for _ in range(count)]
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import torch
 
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS, ReaderArchitecture, StemLayer
 from capsnet.model.nn.reader import ReaderNetwork
-from capsnet.model.training.generated.fields import Field
+from capsnet.model.training.generated.fields import LabelledStrip
 from capsnet.model.training.reader.batches import collate
 from capsnet.model.training.reader.objective import ReaderObjective
 from capsnet.model.training.reader.optimizer import ReaderOptimizer
@@ -18,7 +18,7 @@ SMALL = ReaderArchitecture(
 def pasted(text, top):
     strip = np.pad(np.hstack([np.asarray(digit(label)) for label in text]), ((top, 4 - top), (0, 0)))
     boxes = [(28 * k + 5, top + 4, 28 * k + 23, top + 24) for k in range(len(text))]
-    return Field(strip, text, np.array(boxes, np.float32))
+    return LabelledStrip(strip, text, np.array(boxes, np.float32))
 
 
 def tensors(fields):
@@ -47,5 +47,7 @@ def test_training_teaches_texts_lengths_and_boxes():
 
 def test_blank_unlocated_and_overlong_texts_give_finite_gradients():
     network, strip = ReaderNetwork(SMALL), np.zeros((32, 16), np.uint8)
-    ReaderObjective(network)(**tensors([Field(strip, ""), Field(strip, "12"), Field(strip, "1" * 20)])).backward()
+    ReaderObjective(network)(
+        **tensors([LabelledStrip(strip, ""), LabelledStrip(strip, "12"), LabelledStrip(strip, "1" * 20)])
+    ).backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
