@@ -125,6 +125,8 @@ class Read(Task[Opened, Field, Reading]):
             return best
         if best and best.decoded.blank > _SURELY_BLANK:
             best = None
+        if not self.card.knows_scraps:
+            return best
         small = replace(field, size=(field.pixels.shape[1], field.pixels.shape[0]))
         for line in other_lines(field.pixels, self.card.architecture.height, self.query.ink if best else "auto"):
             other = self._attempt(small, line, give_up=True)

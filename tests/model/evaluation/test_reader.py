@@ -21,7 +21,7 @@ def test_edit_distance(first, second, edits):
 def test_calibration_makes_a_wrong_answer_uncertain(tmp_path):
     """The least confident of three answers is labelled as wrong."""
     reader, model = Predictor("numbers"), load_model("numbers")
-    images = sorted((number(text) for text in ("3", "3268", "3268045197")), key=lambda one: reader.read(one).confidence)
+    images = sorted((number(text) for text in ("326", "3268", "32680451")), key=lambda one: reader.read(one).confidence)
     labels = ["0", *(reader.read(image).text for image in images[1:])]
     tightened = tighten(
         model, [Sample(np.asarray(i), label, "test") for i, label in zip(images, labels, strict=True)], 0.01
