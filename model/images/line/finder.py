@@ -25,8 +25,8 @@ _ABOVE, _BESIDE = 0.55, 3  # what that look takes in around it, in its heights
 _STROKE_WINDOW = 0.6  # in heights of the writing: anything dark and wider is a shadow
 _MOST_SQUEEZE = 1.5  # that leaves a line legible
 # The ways to cut a line: how far the cut reaches beyond its ends and beyond its top and bottom, in its heights, and
-# how much it is stretched. The second takes in a sign or a digit that the search left out.
-_CUTS = (0, 0, 1), (2, 0.06, 1), (0, 0, 1.3), (0, -0.08, 1)
+# how much it is stretched. The wide ones take in a sign or a digit that the search left out.
+_CUTS = (0, 0, 1), (2, 0, 1.2), (0.8, 0.18, 1.1), (2, -0.08, 1)
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Line:
     squeezed: bool = False  # the line was too long for a strip
 
 
-def find_line(pixels: Raster, height: int, ink: Ink = "auto") -> Line | None:
-    """`pixels` are grey or RGB. None if there is no ink."""
+def find_line(pixels: Raster, height: int, ink: Ink = "auto", rank: int = 0) -> Line | None:
+    """`pixels` are grey or RGB. The most prominent line has rank 0. None if there is no ink."""
     grey = _grey(pixels)
     scale = min(1, math.sqrt(_SEARCH_PIXELS / grey.size), _LONGEST / max(grey.shape))
     view = View.of(grey, (0, 0, grey.shape[1], grey.shape[0]), scale)
@@ -51,7 +51,7 @@ def find_line(pixels: Raster, height: int, ink: Ink = "auto") -> Line | None:
         return None
     if ink == "light" or (ink == "auto" and ink_is_light(view.pixels)):
         grey, view = cv2.bitwise_not(grey), replace(view, pixels=cv2.bitwise_not(view.pixels))
-    if (found := search(view.pixels)) is None:
+    if (found := search(view.pixels, rank=rank)) is None:
         return None
     if found.slope or found.framed or found.height < _LOOSE * len(view.pixels):
         closer = _closer(grey, view, found)
@@ -62,7 +62,7 @@ def find_line(pixels: Raster, height: int, ink: Ink = "auto") -> Line | None:
 
 
 def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
-    """What `find_line` may miss: ink of the other polarity, ink that differs only in hue, and writing in dots."""
+    """What `find_line` may miss: the runner-up, the other polarity, ink that differs only in hue, and dots."""
     planes: list[tuple[Raster, Ink]] = [(_grey(pixels), ink)]
     if pixels.ndim == 3:
         planes.append((most_contrast(cv2.addWeighted(pixels, 1, cv2.merge([planes[0][0]] * 3), -1, 128)), "auto"))
@@ -71,7 +71,7 @@ def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
             strength = darker_than_paper(grey, max(5, _STROKE_WINDOW / 2 * min(grey.shape)))
             x, y, width, rows = cv2.boundingRect(ink_mask(strength))
             if rows >= _THINNEST:
-                yield from filter(None, [find_line(grey, height, "dark")])
+                yield from filter(None, (find_line(grey, height, "dark", rank) for rank in (0, 1)))
                 whole = View(grey, Placement(grey.shape[::-1], (0, 0, grey.shape[1], grey.shape[0])))
                 yield _cut(whole, strength, strength, (x, y, x + width, y + rows), height)
 

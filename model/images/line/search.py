@@ -30,7 +30,7 @@ class Found:
     several: bool
 
 
-def search(grey: Raster, has_margin: bool = False) -> Found | None:
+def search(grey: Raster, has_margin: bool = False, rank: int = 0) -> Found | None:
     strength = _strength(cv2.GaussianBlur(grey, (3, 3), 0.6))
     mask = ink_mask(strength)
     ruling = find_ruling(mask, has_margin).without_darker(strength)
@@ -39,7 +39,7 @@ def search(grey: Raster, has_margin: bool = False) -> Found | None:
     if not len(marks) and ruling.down.any() and not ruling.across.any():  # only the network can tell a rule from a 1
         writing, marks = mask, find_marks(mask, strength)
     top, bottom = ruling.box_rows
-    lines = candidates(marks[(marks.bounds[:, 3] > top) & (marks.bounds[:, 1] < bottom)], *grey.shape)
+    lines = candidates(marks[(marks.bounds[:, 3] > top) & (marks.bounds[:, 1] < bottom)], *grey.shape)[rank:]
     if not lines:
         return None
     line = lines[0]

@@ -109,10 +109,11 @@ class Read(Task[Opened, Field, Reading]):
         if (best := self._best_attempt(field)) is None:
             return self._reading([], None, None)
         characters, confidence = self._characters(best), self.card.calibration.confidence(best.decoded.chance)
+        overruled = field.line is not None and best.line is not field.line  # the line finder chose other ink
         doubts: dict[Reason, bool] = {
             "several_numbers": best.line.several,
             "does_not_fit": best.line.squeezed or not best.decoded.fits,
-            "unclear": confidence < self.card.calibration.sure or not characters,
+            "unclear": confidence < self.card.calibration.sure or not characters or overruled,
             "ambiguous_separator": best.decoded.ambiguous,
         }
         reason = next((reason for reason, holds in doubts.items() if holds), None)
