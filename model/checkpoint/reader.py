@@ -46,6 +46,6 @@ class ReaderCard(Card):
     kind: Literal["reader"] = "reader"
     architecture: ReaderArchitecture
     calibration: ReaderCalibration
-    # Whether it was taught that scraps of boxes and inverted pictures show nothing. Only such a reader can judge the
-    # other lines of a field: an older one would find digits in them.
-    knows_scraps: bool = False
+    # Whether it reads several cuts and lines of a field. That needs a reader which was taught that scraps of boxes and
+    # inverted pictures show nothing, and calibrated on such readings. Any other reads the first cut alone.
+    several_cuts: bool = False

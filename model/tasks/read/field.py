@@ -126,7 +126,7 @@ class Read(Task[Opened, Field, Reading]):
             return best
         if best and best.decoded.blank > _SURELY_BLANK:
             best = None
-        if not self.card.knows_scraps:
+        if not self.card.several_cuts:
             return best
         small = replace(field, size=(field.pixels.shape[1], field.pixels.shape[0]))
         for line in other_lines(field.pixels, self.card.architecture.height, self.query.ink if best else "auto"):
@@ -140,7 +140,7 @@ class Read(Task[Opened, Field, Reading]):
     def _attempt(self, field: Field, line: Line, give_up: bool = False) -> _Attempt:
         """With `give_up`, a line whose first cut is no number is read no further."""
         capsules = []
-        for cut in line.cuts:
+        for cut in line.cuts if self.card.several_cuts else line.cuts[:1]:
             capsules.append(self._capsules(cut))
             decoded = decoding.decode([each.beam for each in capsules], self._pattern)
             settled = len(capsules) >= _ALWAYS_CUTS and max(decoded.chance, decoded.blank) > _SETTLED

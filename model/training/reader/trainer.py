@@ -79,7 +79,7 @@ class ReaderTrainer:
             architecture=a,
             labels=CHARACTERS,
             calibration=validation.uncalibrated(0),
-            knows_scraps=start.card_of(ReaderCard).knows_scraps if start else generated > 0,
+            several_cuts=start.card_of(ReaderCard).several_cuts if start else generated > 0,
             **inputs.card_fields(*counts, generated * self.schedule.epochs, sources.fonts.names),
         )
         self._validation = [
