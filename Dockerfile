@@ -28,9 +28,12 @@ ARG EXTRAS=""
 RUN /opt/pip/bin/pip install --constraint constraints.txt ".[train,pretrained${EXTRAS:+,$EXTRAS}]" \
     && /opt/pip/bin/pip uninstall --yes capsnet
 
+# The install would go on without the routing kernel, so the last command makes sure of it.
 FROM builder AS package
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 COPY . .
-RUN /opt/pip/bin/pip install --no-deps --root /package .
+RUN /opt/pip/bin/pip install --no-deps --root /package . \
+    && ls /package/opt/capsnet/lib/python*/site-packages/capsnet/model/engines/kernel/_routing.*.so
 
 FROM ${BASE_IMAGE} AS runtime
 RUN useradd --uid 10001 --home-dir /tmp --no-create-home --shell /usr/sbin/nologin capsnet

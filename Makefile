@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+KERNEL := $(wildcard model/engines/kernel/*.[ch])
+PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
 export ORT_DISABLE_TELEMETRY := 1
 
@@ -18,6 +20,7 @@ lint: .venv/for-testing
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=.ci/mypy $(BIN)/lint-imports
+	$(CC) -std=c11 -O3 -Wall -Wextra -Werror -fPIC -shared -I $(PYTHON_HEADERS) $(filter %.c,$(KERNEL)) -o .venv/lint.so
 
 versions: .venv/for-testing
 	$(BIN)/python -m pytest -m versions
@@ -28,10 +31,10 @@ gpu: .venv/for-testing
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/for-serving: .venv/pyvenv.cfg pyproject.toml constraints.txt
+.venv/for-serving: .venv/pyvenv.cfg pyproject.toml constraints.txt $(KERNEL)
 	$(INSTALL) .
 	touch $@
 
-.venv/for-testing: .venv/pyvenv.cfg pyproject.toml constraints.txt
+.venv/for-testing: .venv/pyvenv.cfg pyproject.toml constraints.txt $(KERNEL)
 	$(INSTALL) '.[pretrained,heic,test]'
 	touch $@

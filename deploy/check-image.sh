@@ -10,7 +10,7 @@ base=${BASE_IMAGE:-localhost/capsnet-base}
 
 if [[ -z ${BASE_IMAGE:-} ]] && ! buildah inspect --type image "$base" >/dev/null 2>&1; then
     scratch=$(buildah from scratch)
-    debootstrap --variant=minbase --include=python3,python3-venv,python-is-python3,ca-certificates \
+    debootstrap --variant=minbase --include=python3,python3-dev,python3-venv,python-is-python3,ca-certificates \
         bookworm "$(buildah mount "$scratch")" ${MIRROR:+"$MIRROR"} >/dev/null
     buildah config --env PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$scratch"
     buildah commit --quiet --rm "$scratch" "$base"
@@ -40,6 +40,7 @@ post() {
 post classify | grep '"label":"7"'
 post 'routing?model=mounted' | grep --count '"conv_layers":\[{'
 inside python -m capsnet.app.healthcheck
+inside python -c 'from capsnet.model.engines.kernel import WIDTHS; assert WIDTHS'
 inside python -c 'import importlib.util, os; assert os.getuid() and not importlib.util.find_spec("torch")'
 
 added=$(inside du --summarize --bytes /opt/capsnet | cut -f1)

@@ -19,7 +19,10 @@ from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
 
 
 class Predictor(ImageMethods):
-    """`checkpoint` is a folder or a shipped model's name. One predictor may be shared between threads."""
+    """`checkpoint` is a folder or a shipped model's name. One predictor may be shared between threads.
+
+    `threads` is how many the engine uses. By default a large model uses all cores.
+    """
 
     def __init__(
         self,
@@ -27,8 +30,9 @@ class Predictor(ImageMethods):
         *,
         engine: EngineName = "auto",
         device: Device = "auto",
+        threads: int | None = None,
     ) -> None:
-        self._model = load_model(checkpoint, engine, device)
+        self._model = load_model(checkpoint, engine, device, threads)
 
     def _draw(self, source: ClassPose) -> Pixels:
         return Reconstruct(self._model).run(source)

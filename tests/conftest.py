@@ -10,6 +10,7 @@ import torch
 from hypothesis import settings
 
 from capsnet.model import Predictor
+from capsnet.model.engines import kernel
 from capsnet.model.training import train
 from tests.bars import LABELS, QUICK, bars
 from tests.pictures import SHAPE_LABELS, write_shapes
@@ -30,6 +31,16 @@ def data():
     if not os.environ.get("CAPSNET_TEST_DATA"):
         pytest.skip("CAPSNET_TEST_DATA does not name the folder of test data")
     return Path(os.environ["CAPSNET_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(params=["kernel", "graph"])
+def class_layer(request, monkeypatch):
+    """Runs a test with the native kernel, and as if the install had found no compiler."""
+    if request.param == "graph":
+        monkeypatch.setattr(kernel, "WIDTHS", [])
+    elif not kernel.WIDTHS:
+        pytest.skip("the kernel is not built")
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,13 @@ def squash(s):
     return [square / (1 + square) * x / math.sqrt(square) if square else 0.0 for x in s]
 
 
+def softmax(b):
+    peak = max(b)
+    powers = [math.exp(x - peak) for x in b]
+    total = sum(powers)
+    return [power / total for power in powers]
+
+
 def dense(u, W, iterations, softmax_over):
     """For one image's `u` [I, D]: the poses [T, J, E] and the couplings [T, I, J]."""
     I, J, _, E = W.shape
@@ -18,10 +25,10 @@ def dense(u, W, iterations, softmax_over):
     poses, couplings = [], []
     for _ in range(iterations):
         if softmax_over == "parents":
-            c = [[math.exp(b[i][j]) / sum(map(math.exp, b[i])) for j in range(J)] for i in range(I)]
+            c = [softmax(b[i]) for i in range(I)]
         else:
-            totals = [sum(math.exp(b[i][j]) for i in range(I)) for j in range(J)]
-            c = [[math.exp(b[i][j]) / totals[j] for j in range(J)] for i in range(I)]
+            columns = [softmax([b[i][j] for i in range(I)]) for j in range(J)]
+            c = [[columns[j][i] for j in range(J)] for i in range(I)]
         v = [squash([sum(c[i][j] * votes[i][j][e] for i in range(I)) for e in range(E)]) for j in range(J)]
         for i in range(I):
             for j in range(J):

@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 from capsnet.app.settings import Settings
+from capsnet.model.engines import kernel
 from tests.pictures import SEVEN, TINY
 from tests.processes import Server, capsnet, eventually, run, tool
 
@@ -27,7 +28,7 @@ def source(tmp_path_factory):
     """A repository of the working tree's package."""
     folder = tmp_path_factory.mktemp("source")
     for name in ("app", "model", "weights"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "state"))
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "state", "*.so"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     git = [tool("git"), "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
@@ -45,11 +46,13 @@ def environment(tmp_path_factory):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_package_works_without_torch(source, environment, tmp_path, origin):
+    """The install from git finds no compiler either."""
     if origin == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, source)  # by way of the sdist
     package = next(tmp_path.glob("*.whl")) if origin == "wheel" else f"git+{source.as_uri()}"
     run(environment / "pip", "uninstall", "--yes", "capsnet")
-    run(environment / "pip", "install", "--constraint", ROOT / "constraints.txt", package)
+    options = ["--no-compile", "--constraint", ROOT / "constraints.txt"]
+    run(environment / "pip", "install", *options, package, env=os.environ | {"CC": "no-such-compiler"})
     installed = {"command": [environment / "capsnet"], "cwd": tmp_path}
 
     [folder] = environment.parent.glob("lib/*/site-packages/capsnet")
@@ -65,6 +68,9 @@ def test_an_installed_package_works_without_torch(source, environment, tmp_path,
     with Server(command=installed["command"]) as server:
         reply = httpx.post(f"{server.url}/v1/routing?model=digits-attention&iterations=5", content=SEVEN.read_bytes())
         assert reply.json()["label"] == "7" and httpx.get(server.url).status_code == 200
+        [started] = server.logged(message="serving")
+    has_kernel = origin == "wheel" and kernel.WIDTHS  # where this machine could build it
+    assert started["routed_by"][0].split(",")[0] == ("kernel" if has_kernel else "onnx")
 
 
 def test_the_health_check_follows_the_service():

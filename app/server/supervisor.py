@@ -18,7 +18,7 @@ from capsnet.app.server.watched import TICK, Watched
 from capsnet.app.service.checkpoints import open_checkpoints
 from capsnet.app.settings import Settings
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.engines.choice import choose_engine
+from capsnet.model.engines.choice import choose_engine, routed_by
 from capsnet.model.errors import CapsnetError
 from capsnet.model.system.cores import usable_cores
 
@@ -158,7 +158,11 @@ class _Supervisor:
             raise _Stop
 
     def _models(self) -> dict[str, list[str]]:
-        return {"models": [c.name for c in self._checkpoints], "versions": [c.sha256[:12] for c in self._checkpoints]}
+        return {
+            "models": [c.name for c in self._checkpoints],
+            "versions": [c.sha256[:12] for c in self._checkpoints],
+            "routed_by": [routed_by(c, self._settings.engine, self._settings.device) for c in self._checkpoints],
+        }
 
 
 def _worker_count(settings: Settings, uses_torch: bool) -> int:

@@ -5,7 +5,9 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Literal
 
+from capsnet.model.checkpoint.architecture import Architecture
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.engines import kernel
 from capsnet.model.engines.base import Engine
 from capsnet.model.errors import CapsnetError, check_choice, require_train_extra
 from capsnet.model.options import Device, EngineName
@@ -25,14 +27,32 @@ def choose_engine(engine: EngineName, device: Device) -> Literal["onnx", "torch"
     return "torch" if engine == "auto" and device == "auto" and _has_cuda() else "onnx"
 
 
-def load_engine(checkpoint: Checkpoint, engine: EngineName, device: Device) -> Engine:
-    if choose_engine(engine, device) == "onnx":
-        from capsnet.model.engines.onnx import OnnxEngine
+def load_engine(checkpoint: Checkpoint, engine: EngineName, device: Device, threads: int | None = None) -> Engine:
+    """Without `threads`, ONNX Runtime gets one, and torch keeps the number that the process has set."""
+    if threads is not None and not (isinstance(threads, int) and threads >= 1):
+        raise CapsnetError(f"threads must be a whole number from 1, not {threads!r}")
+    if choose_engine(engine, device) == "torch":
+        from capsnet.model.engines.torch import TorchEngine
 
-        return OnnxEngine(checkpoint)
-    from capsnet.model.engines.torch import TorchEngine
+        return TorchEngine(checkpoint, device, threads)
+    from capsnet.model.engines.fused import FusedEngine
+    from capsnet.model.engines.onnx import OnnxEngine
 
-    return TorchEngine(checkpoint, device)
+    if architecture := _for_the_kernel(checkpoint):
+        return FusedEngine(checkpoint, architecture, threads or 1)
+    return OnnxEngine(checkpoint, threads or 1)
+
+
+def routed_by(checkpoint: Checkpoint, engine: EngineName, device: Device) -> str:
+    """What runs the class layer, for the log."""
+    name = choose_engine(engine, device)
+    return f"kernel, {32 * kernel.WIDTHS[0]}-bit vectors" if name == "onnx" and _for_the_kernel(checkpoint) else name
+
+
+def _for_the_kernel(checkpoint: Checkpoint) -> Architecture | None:
+    """Readers and pretrained stems keep their graphs, in which the class layer takes little of the time."""
+    architecture = checkpoint.card.architecture
+    return architecture if kernel.WIDTHS and isinstance(architecture, Architecture) else None
 
 
 @cache

@@ -7,15 +7,16 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.checkpoint.graphs import Graph
 from capsnet.model.nn.device import choose_device
 from capsnet.model.nn.graphs import NetworkGraph, load_network
-from capsnet.model.nn.process_state import keeping_random_state, without_tf32
+from capsnet.model.nn.process_state import keeping_random_state, using_threads, without_tf32
 from capsnet.model.options import Device
 from capsnet.model.system.allocator import release_freed_memory
 
 
 class TorchEngine:
-    def __init__(self, checkpoint: Checkpoint, device: Device) -> None:
+    def __init__(self, checkpoint: Checkpoint, device: Device, threads: int | None = None) -> None:
         self._device = choose_device(device)
         self._checkpoint = checkpoint
+        self._threads = threads
         self.network: torch.nn.Module | None = None  # loaded when first needed, unless training sets its own
         self.batch_size = 128 if self._device.type == "cuda" else 16
 
@@ -23,7 +24,7 @@ class TorchEngine:
         if self.network is None:
             with keeping_random_state():  # a new network draws weights, before it gets the checkpoint's
                 self.network = load_network(self._checkpoint).to(self._device)
-        with torch.inference_mode(), without_tf32(self._device):
+        with torch.inference_mode(), without_tf32(self._device), using_threads(self._threads):
             outputs = NetworkGraph(self.network, graph)(torch.tensor(batch, device=self._device))
             return {name: value.contiguous().cpu().numpy() for name, value in outputs.items()}
 

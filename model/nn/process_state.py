@@ -1,4 +1,4 @@
-"""torch keeps its precision and its random state for the whole process. These borrow them, and give them back."""
+"""torch keeps its precision, threads and random state for the whole process. These borrow them, and give them back."""
 
 import threading
 from collections.abc import Iterator
@@ -37,6 +37,15 @@ def without_tf32(device: torch.device) -> Iterator[None]:
             _users -= 1
             if not _users:
                 _restore.close()
+
+
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    with ExitStack() as restore:
+        if count:
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(count)
+        yield
 
 
 @contextmanager

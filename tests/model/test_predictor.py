@@ -14,13 +14,15 @@ MODELS = ["digits", "digits-attention", pytest.param(TINY, id="conv")]
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("model", MODELS)
-def test_the_engines_agree(model, device):
+def test_the_engines_agree(class_layer, model, device):
     engines = Predictor(model, engine="onnx"), Predictor(model, engine="torch", device=device)
     for image in [*DIGIT_FILES[::2], sheet()]:
         for iterations in (None, 2):
             first, second = (engine.routing(image, iterations=iterations, input_poses=True) for engine in engines)
             for name in ("probabilities", "poses", "couplings", "iteration_poses", "input_poses"):
                 np.testing.assert_allclose(getattr(first, name), getattr(second, name), atol=1e-4, rtol=0)
+        first, second = (engine.capsules(image) for engine in engines)
+        np.testing.assert_allclose(first.poses, second.poses, atol=1e-4, rtol=0)
         first, second = (engine.explain(image) for engine in engines)
         np.testing.assert_allclose(first.contributions, second.contributions, atol=1e-4, rtol=0)
         if first.reconstruction is not None:
@@ -29,7 +31,7 @@ def test_the_engines_agree(model, device):
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("iterations", [1, 3, 5])
-def test_the_reply_and_the_weights_suffice_to_redo_the_routing(model, iterations):
+def test_the_reply_and_the_weights_suffice_to_redo_the_routing(class_layer, model, iterations):
     result = Predictor(model).routing(SEVEN, iterations=iterations, input_poses=True)
     W = Checkpoint.open(model).tensors()["classes.W"]
     poses, couplings = oracle.dense(result.input_poses, W, iterations, result.softmax_over)
