@@ -4,16 +4,25 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 KERNEL := $(wildcard model/engines/kernel/*.[ch])
 PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+# A worker holds torch, a service and at times a browser, so memory limits their number.
+PYTEST := $(BIN)/python -m pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+QUICK := $(addprefix tests/model/,checkpoint data engines evaluation images/ink images/line images/test_decode.py \
+    nn/test_network.py nn/test_reader.py nn/test_routing.py system tasks) tests/app/api/v1/test_images.py tests/app/api/v2
 
 export ORT_DISABLE_TELEMETRY := 1
+# The tests start hundreds of processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve test lint versions gpu
+.PHONY: serve test quick lint versions gpu
 
 serve: .venv/for-serving
 	$(BIN)/capsnet serve $(ARGS)
 
 test: .venv/for-testing
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: .venv/for-testing
+	$(PYTEST) -m 'not slow and not versions' $(QUICK) $(ARGS)
 
 lint: .venv/for-testing
 	$(BIN)/ruff check

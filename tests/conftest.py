@@ -1,12 +1,16 @@
 import os
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# The tests run in parallel. Further threads, here or in the processes that they start, would only wait for a core.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import shutil
 from pathlib import Path
 
 import httpx
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 
 from capsnet.model import Predictor
@@ -66,22 +70,44 @@ def http(server):
 
 
 @pytest.fixture(scope="session")
-def own_model(tmp_path_factory):
-    """A user's own model, from a real training run: colour, twelve awkward labels, no decoder."""
-    folder = tmp_path_factory.mktemp("own")
-    write_shapes(folder / "shapes", SHAPE_LABELS, per_class=12)
-    options = ["--size", "16", "--epochs", "12", "--batch-size", "16", "--no-decoder"]
-    capsnet("train", folder / "shapes", "--out", folder / "shapes-model", *options)
-    return folder / "shapes-model"
+def made_once(request, tmp_path_factory):
+    """`made_once(name, fill)` is a folder that `fill` has filled, once for all workers. Tests must not change it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if hasattr(request.config, "workerinput") else base
+
+    def folder(name, fill):
+        with FileLock(shared / f"{name}.lock"):
+            if not (done := shared / f"{name}.done").exists():
+                shutil.rmtree(shared / name, ignore_errors=True)  # what another worker failed to finish
+                (shared / name).mkdir()
+                fill(shared / name)
+                done.touch()
+        return shared / name
+
+    return folder
 
 
 @pytest.fixture(scope="session")
-def several(tmp_path_factory):
+def own_model(made_once):
+    """A user's own model, from a real training run: colour, twelve awkward labels, no decoder."""
+
+    def fill(folder):
+        write_shapes(folder / "shapes", SHAPE_LABELS, per_class=12)
+        options = ["--size", "16", "--epochs", "12", "--batch-size", "16", "--no-decoder"]
+        capsnet("train", folder / "shapes", "--out", folder / "shapes-model", *options)
+
+    return made_once("own", fill) / "shapes-model"
+
+
+@pytest.fixture(scope="session")
+def several(made_once):
     """A model of several labels an image, trained from Python on arrays."""
-    epochs, out = [], tmp_path_factory.mktemp("runs") / "bars"
-    assert train(bars(240), out, labels=LABELS, epochs=12, augment="none", on_epoch=epochs.append, **QUICK) == out
-    assert [epoch["epoch"] for epoch in epochs] == list(range(1, 13))
-    assert (
-        epochs[-1].keys() == {"epoch", "loss", "validation_error", "seconds"} and epochs[-1]["loss"] < epochs[0]["loss"]
-    )
-    return out
+
+    def fill(out):
+        epochs = []
+        assert train(bars(240), out, labels=LABELS, epochs=12, augment="none", on_epoch=epochs.append, **QUICK) == out
+        assert [epoch["epoch"] for epoch in epochs] == list(range(1, 13))
+        assert epochs[-1].keys() == {"epoch", "loss", "validation_error", "seconds"}
+        assert epochs[-1]["loss"] < epochs[0]["loss"]
+
+    return made_once("bars", fill)

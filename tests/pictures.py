@@ -4,6 +4,7 @@ import colorsys
 import io
 import struct
 import zlib
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -42,10 +43,15 @@ def png_header(width, height):
     return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\0IDAT"
 
 
+@cache
+def _enlarged(label, index):
+    large = digit(label, index).resize((560, 560), Image.Resampling.BICUBIC).point(lambda v: 255 * (v > 140))
+    return large.crop(large.getbbox())
+
+
 def ink_of(label, height, index=0):
     """A digit's coverage, cropped to its edges."""
-    large = digit(label, index).resize((560, 560), Image.Resampling.BICUBIC).point(lambda v: 255 * (v > 140))
-    large = large.crop(large.getbbox())
+    large = _enlarged(label, index)
     scale = height / max(large.size)
     return large.resize((max(1, round(large.width * scale)), round(large.height * scale)), Image.Resampling.BOX)
 

@@ -15,9 +15,13 @@ from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.idx import idx_samples
+from capsnet.model.tasks.base import run_each
+from capsnet.model.tasks.classify import ClassifyQuery
+from capsnet.model.tasks.model import load_model
 from tests.pictures import DIGIT_FILES, encoded
 from tests.processes import capsnet
 
+DIGIT_MODELS = ["digits", "digits-attention", "digits-fast"]
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -34,7 +38,7 @@ def test_the_fixture_digits_are_read(shipped):
     assert [result.label for result in results] == [file.parent.name for file in DIGIT_FILES]
 
 
-@pytest.mark.parametrize("name", ["digits", "digits-attention", "digits-fast"])
+@pytest.mark.parametrize("name", DIGIT_MODELS)
 def test_mnist_through_the_service(server, data, name):
     samples = held_out(data / "mnist")
     with Client(server.url, model=name, timeout=120) as client:
@@ -81,7 +85,8 @@ def test_cells_displays_and_signs(predictor, data):
 def test_the_named_dimensions_agree_with_morpho_mnist(shipped, data):
     truth = np.genfromtxt(data / "mnist-test-morphometrics.csv", delimiter=",", names=True)
     truth["slant"] = np.degrees(truth["slant"])
-    named = [shipped.capsules(sample.source, preprocess="resize").attributes for sample in held_out(data / "mnist")]
+    task = ClassifyQuery("capsules", "resize").task(shipped._model)
+    named = [result.attributes for result in run_each(task, (sample.source for sample in held_out(data / "mnist")))]
     for name, least in {"slant": 0.93, "thickness": 0.87, "width": 0.92}.items():
         errors = np.array([each[name] for each in named]) - truth[name]
         assert 1 - np.mean(errors**2) / truth[name].var() >= least
@@ -102,10 +107,14 @@ def test_numbers_from_real_people(data):
     assert len(ok) >= 320 and np.mean(ok) >= 0.97
 
 
-def test_clothes_are_not_digits(shipped):
+def test_clothes_are_not_digits():
     if not FASHION.exists():
         pytest.skip("needs Debian's dataset-fashion-mnist")
-    assert share(shipped.classify_many(sample.source for sample in held_out(FASHION)), "ok") <= 0.1
+    tasks = {name: ClassifyQuery().task(load_model(name)) for name in DIGIT_MODELS}
+    first = tasks["digits"]  # the models normalise alike, and that takes most of the time
+    images = [first.prepare(first.open(sample.source)) for sample in held_out(FASHION)]
+    for name, task in tasks.items():
+        assert task.card.preprocess == first.card.preprocess and share(task.infer(images), "ok") <= 0.1, name
 
 
 def test_photos_are_not_digits(shipped, data):

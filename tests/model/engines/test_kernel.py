@@ -46,7 +46,7 @@ def exported(axis):
     return onnxruntime.InferenceSession(ir.to_proto(program.model).SerializeToString())
 
 
-@pytest.fixture(params=["graph", *kernel.WIDTHS])
+@pytest.fixture(params=[pytest.param("graph", marks=pytest.mark.slow), *kernel.WIDTHS])
 def layer(request):
     if request.param == "graph":
         return lambda u, W, axis: exported(axis).run(None, {"u": u, "W": W})
@@ -154,6 +154,7 @@ sys.exit(pytest.main(sys.argv[2:]))
 
 
 @built
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="preloads GCC's sanitiser as Linux does")
 def test_all_these_pass_under_the_sanitisers(tmp_path):
     gcc, module = tool("gcc"), tmp_path / "_routing.so"

@@ -26,10 +26,8 @@ OPTIONS = [DIGITS, "--init", TINY, "--epochs", "150", "--batch-size", "4", "--dr
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    out = tmp_path_factory.mktemp("runs") / "unbroken"
-    capsnet("train", *OPTIONS, "--out", out, "--resume")
-    return out
+def unbroken(made_once):
+    return made_once("unbroken", lambda out: capsnet("train", *OPTIONS, "--out", out, "--resume"))
 
 
 @pytest.fixture
