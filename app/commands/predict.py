@@ -26,10 +26,13 @@ def predict(
         raise CapsnetError("choose one of --json, --csv and --npz")
     from capsnet.app.commands.output.predictions import write_predictions
     from capsnet.app.commands.pages import Pages
+    from capsnet.model.checkpoint.classifier import ClassifierCard
     from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
 
-    task = ClassifyQuery("capsules" if npz else "classify", preprocess, ink).task(load_model(checkpoint, device=device))
+    model = load_model(checkpoint, device=device)
+    with_poses = npz or model.checkpoint.card_of(ClassifierCard).measures
+    task = ClassifyQuery("capsules" if with_poses else "classify", preprocess, ink).task(model)
     pages = Pages(paths)
     rows = ((str(place), result) for place, result in pages.run(task))
     write_predictions(rows, task, npz or ("json" if json else "csv" if csv else "text"))

@@ -21,14 +21,14 @@ def train(
     backbone: Annotated[
         str | None, Option(help="A Hugging Face model, or its folder. [default: facebook/dinov2-small]")
     ] = None,
-    softmax_over: Annotated[SoftmaxAxis | None, Option(help="[default: parents]")] = None,
+    softmax_over: Annotated[SoftmaxAxis | None, Option(help="[default: parents; for one class: inputs]")] = None,
     iterations: Iterations = None,
     capsule_types: Annotated[
         int | None,
-        Option(min=1, max=256, help="In each cell. Fewer are faster. [default: 32; conv: 8]"),
+        Option(min=1, max=256, help="In each cell. Fewer are faster. [default: 32; conv, or with measures: 8]"),
     ] = None,
     preprocess: Annotated[
-        Method | None, Option(help="[default: digit for mnist, pad for pretrained, else resize]")
+        Method | None, Option(help="[default: digit for mnist, pad for pretrained, crop for --turn, else resize]")
     ] = None,
     size: Annotated[
         int | None, Option(help="The input's side. [default: the images', from 28 to 48; pretrained: 224]")
@@ -38,6 +38,14 @@ def train(
     attributes: Annotated[
         bool | None, Option(help="Name slant, thickness and width in the poses. [default: as in --init, else not]")
     ] = None,
+    measure: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN[:PERIOD]", help="Teach the poses this numeric column, which may wrap. Repeatable."),
+    ] = None,
+    turn: Annotated[
+        bool, Option("--turn", help="Things lie at any angle: turn the images, and the measure that wraps with them.")
+    ] = False,
+    anticlockwise: Annotated[bool, Option("--anticlockwise", help="With --turn: the measure rises that way.")] = False,
     init: Annotated[str | None, Option(help="Fine-tune this checkpoint; its classes may differ.")] = None,
     keep_classes: Annotated[bool, Option("--keep-classes", help="Keep the classes of --init that DATA lacks.")] = False,
     encoding: Encoding = None,

@@ -107,6 +107,16 @@ class Architecture:
         """With this many types of primary capsule, or as it is for None."""
         return self if types is None else replace(self, primary=replace(self.primary, outputs=types))
 
+    def for_measuring(self) -> Self:
+        """With a stem that strides from its first layer, and 8 types of primary capsule.
+
+        A step takes half the time, and each capsule sees most of the image, as it must to tell an angle.
+        """
+        stem = [Window(32, 5, stride=2, padding=2), Window(64, 3, padding=int(self.size < 32))]
+        while _side(self.size, stem) > 8:
+            stem.append(Window(64, 3, stride=2, padding=1))
+        return replace(self, stem=(*stem, Window(64, 3, padding=1)), primary=Window(8, 3))
+
     def check_images(self, shape: Sequence[int]) -> None:
         """Strides let a side differ a little from `size`, and give the same grid of capsules."""
         layers = [*self.stem, self.primary, *self.conv_capsules]

@@ -27,6 +27,8 @@ class Calibration:
         """The chance that the answer is right, for `lengths` [..., J]."""
         if self.several:  # each class is on the right side of the threshold, independently of the others
             return np.asarray((1 / (1 + np.exp(-self.sharpness * np.abs(lengths - self.present)))).prod(axis=-1))
+        if lengths.shape[-1] == 1:  # the only doubt is whether the thing is there
+            return lengths[..., 0]
         odds = np.exp(self.sharpness * (lengths - lengths.max(axis=-1, keepdims=True)))
         return np.asarray(1 / odds.sum(axis=-1))  # the top of softmax(sharpness * lengths)
 
@@ -39,4 +41,4 @@ class Calibration:
         unsure = confidence < self.sure
         if self.several:
             return "unclear" if unsure or any(abs(each - self.present) < self.margin for each in descending) else None
-        return "several_classes" if unsure or descending[1] > self.rival else None
+        return "several_classes" if unsure or any(second > self.rival for second in descending[1:2]) else None

@@ -26,12 +26,21 @@ class ClassifierCard(Card):
     attributes: tuple[Attribute, ...] = ()
 
     @property
+    def measures(self) -> tuple[Attribute, ...]:
+        """The attributes that were taught from the user's data, and have margins."""
+        return tuple(attribute for attribute in self.attributes if attribute.margins)
+
+    @property
     def reads_digits(self) -> bool:
         return self.preprocess == "digit" and self.labels == tuple(string.digits)
 
 
-def oldest_format(architecture: ClassifierArchitecture, preprocess: Method, calibration: Calibration) -> int:
+def oldest_format(
+    architecture: ClassifierArchitecture, preprocess: Method, calibration: Calibration, measures: bool = False
+) -> int:
     """The first format that can describe such a classifier."""
+    if measures or preprocess == "crop":
+        return 3
     if isinstance(architecture, PretrainedArchitecture):
         return architecture.backbone.oldest_format
     return 1 if preprocess != "pad" and not calibration.several else 2

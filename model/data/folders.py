@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from capsnet.model.data.samples import Sample, clean_label, in_split, split_named
+from capsnet.model.data.samples import ONLY_CLASS, Sample, clean_label, in_split, split_named
 from capsnet.model.data.spreadsheet import MissingColumns
 from capsnet.model.data.table import table_samples
 from capsnet.model.data.text import listed
@@ -16,12 +17,12 @@ log = logging.getLogger(__name__)
 _TABLES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
 
 
-def folder_samples(folder: Path, encoding: str | None = None) -> list[Sample]:
+def folder_samples(folder: Path, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
     children = _subfolders(folder)
     named = {child: split for child in children if (split := split_named(child.name))}
     # Alone, "train" is a class, not a split, when it holds images and nothing that labels them.
     if not named or (len(named) == 1 < len(children) and not any(_subfolders(c) or _tables(c) for c in named)):
-        samples = _labelled(folder, encoding) if children or _tables(folder) else []
+        samples = _labelled(folder, encoding, measures) if children or _tables(folder) or measures else []
         for child in named:
             log.warning("%s holds no class folders, so it is taken for a class and not for a split", child)
     elif strays := [child.name for child in children if child not in named and image_files(child)]:
@@ -30,7 +31,9 @@ def folder_samples(folder: Path, encoding: str | None = None) -> list[Sample]:
             "move them into a class folder of a split, or away"
         )
     else:
-        samples = [sample for child, split in named.items() for sample in in_split(_labelled(child, encoding), split)]
+        samples = [
+            sample for child, split in named.items() for sample in in_split(_labelled(child, encoding, measures), split)
+        ]
     unread = sorted(file for file in folder.glob("*.csv") if file.name not in _TABLES and not is_hidden(file.name))
     if unread and not samples:
         raise CapsnetError(f"{folder} has no folder for each class: if {unread[0]} holds the labels, give that file")
@@ -49,16 +52,18 @@ def _tables(folder: Path) -> list[Path]:
     return [folder / name for name in _TABLES if (folder / name).is_file()]
 
 
-def _labelled(folder: Path, encoding: str | None) -> list[Sample]:
+def _labelled(folder: Path, encoding: str | None, measures: Sequence[str]) -> list[Sample]:
     """The images of one split, or of a data set that has none."""
     for table in _tables(folder):
         try:
-            return table_samples(table, encoding)
+            return table_samples(table, encoding, measures)
         except MissingColumns as error:  # it may hold captions, or belong to a test split without answers
             log.warning("passed over a table: %s", error)
     if _subfolders(folder) == [inner := folder / folder.name] and _subfolders(inner):  # as archives often unpack
-        return _labelled(inner, encoding)
+        return _labelled(inner, encoding, measures)
     files = [(file, file.relative_to(folder).parts[:-1]) for file in image_files(folder)]
+    if measures and not any(parents for _, parents in files) and not any(folder.glob("*.csv")):
+        return [Sample(file, ONLY_CLASS, "train") for file, _ in files]
     if loose := sum(not parents and bool(file.suffix) for file, parents in files):
         log.warning("passed over %d images in %s, which are in no class folder", loose, folder)
     _check_classes({parents[:2] for _, parents in files if len(parents) > 1}, folder)

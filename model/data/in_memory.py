@@ -1,16 +1,18 @@
 """Images and targets that a program holds as arrays."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from capsnet.model.arrays import Pixels
 from capsnet.model.data.samples import Sample, Split, clean_label
 from capsnet.model.errors import CapsnetError
+from capsnet.model.images.decode import decode, open_image
 
 Arrays = Sequence[Any]  # images, targets, and perhaps each image's separate pictures
 
@@ -46,10 +48,24 @@ def array_samples(arrays: Arrays, labels: tuple[str, ...], split: Split) -> list
     return samples
 
 
+def with_values(samples: list[Sample], values: Mapping[str, Any]) -> list[Sample]:
+    for name, given in values.items():
+        try:
+            numbers = np.asarray(_plain(given), float)
+        except (TypeError, ValueError):
+            numbers = np.zeros(0)
+        if numbers.shape != (len(samples),) or np.isinf(numbers).any():
+            raise CapsnetError(f"the values of {name!r} must be {len(samples)} numbers, one for each image, or NaN")
+        cells = [None if np.isnan(number) else number for number in numbers.tolist()]
+        samples = [replace(one, values={**one.values, name: cell}) for one, cell in zip(samples, cells, strict=True)]
+    return samples
+
+
 def name_of(samples: list[Sample], labels: tuple[str, ...]) -> str:
     """It stands where a path would, so that a run is not taken for one on other arrays."""
     digest = hashlib.sha256(repr((labels, [(sample.labels, sample.split) for sample in samples])).encode())
     for sample in samples:
+        digest.update(repr(sample.values).encode() if sample.values else b"")
         for pixels in (sample.source, *sample.parts):
             digest.update(np.asarray(pixels).tobytes())
     return f"arrays-{digest.hexdigest()[:12]}"
@@ -58,18 +74,32 @@ def name_of(samples: list[Sample], labels: tuple[str, ...]) -> str:
 def _targets(arrays: Arrays) -> NDArray[np.int64]:
     if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
         raise CapsnetError("arrays come as (images, targets), or (images, targets, separate pictures)")
+    if arrays[1] is None:
+        return _targets((arrays[0], np.zeros(len(arrays[0]))))
     if len(counts := {len(array) for array in arrays}) > 1 or 0 in counts:
         raise CapsnetError(f"there must be a target for each image, but the lengths are {[*map(len, arrays)]}")
-    targets = np.asarray(arrays[1])
+    rows = [_plain(row) for row in _plain(arrays[1])]
+    if len({np.shape(row) for row in rows}) > 1:
+        raise CapsnetError("the targets differ in length: for several labels, give a row with 0 or 1 for each class")
+    targets = np.asarray(rows)
     is_whole = targets.dtype.kind in "biuf" and (targets == targets.round()).all()
     if not is_whole or not (targets.ndim == 1 or (targets.ndim == 2 and np.isin(targets, (0, 1)).all())):
         raise CapsnetError("targets must be a class's index for each image, or a row with 0 or 1 for each class")
     return targets.astype(np.int64)
 
 
+def _plain(array: Any) -> Any:
+    """NumPy cannot take a torch tensor that needs a gradient, lies on a GPU or is in bfloat16."""
+    if not hasattr(array, "detach"):
+        return array
+    return (array.float() if "bfloat16" in str(array.dtype) else array).numpy(force=True)
+
+
 def _pixels(image: Any) -> Pixels:
     """[H, W], [H, W, C] or [C, H, W], as bytes or as floats from 0 to 1."""
-    pixels = np.asarray(image)
+    if isinstance(image, Image.Image):  # its palette, colour space and transparency are dealt with as in an upload
+        return decode(open_image(image)).pixels
+    pixels = np.asarray(_plain(image))
     if pixels.ndim == 3 and len(pixels) in (1, 3) and pixels.shape[2] > 4:
         pixels = pixels.transpose(1, 2, 0)
     if pixels.ndim != 2 and pixels.shape[2:] not in ((1,), (3,), (4,)):

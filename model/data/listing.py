@@ -13,26 +13,27 @@ from capsnet.model.errors import CapsnetError
 log = logging.getLogger(__name__)
 
 
-def list_samples(data: str, encoding: str | None = None) -> list[Sample]:
+def list_samples(data: str, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
+    """`measures` name numeric columns to read. With any, images need no labels."""
     if data in NAMED:
         return idx_samples(fetch(data, NAMED[data]), NAMED[data].labels)
     path = Path(data)
     if path.is_dir():
-        return idx_samples(path) or folder_samples(path, encoding)
+        return idx_samples(path) or folder_samples(path, encoding, measures)
     if not path.is_file():
         raise CapsnetError(f"no data at {data!r}: give a folder, a CSV file, or one of {', '.join(NAMED)}")
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise CapsnetError(f"{data} is not a CSV file: unpack an archive, or save a spreadsheet as CSV")
-    return table_samples(path, encoding)
+    return table_samples(path, encoding, measures)
 
 
-def list_sources(sources: Sequence[str], encoding: str | None = None) -> list[Sample]:
+def list_sources(sources: Sequence[str], encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
     """Among several sources, one named as a split is that split, and a later one corrects an earlier one."""
     if len(sources) == 1:
-        return list_samples(sources[0], encoding)
+        return list_samples(sources[0], encoding, measures)
     merged: dict[Path | tuple[str, int], Sample] = {}
     for data in sources:
-        samples = in_split(list_samples(data, encoding), split_named(Path(data).stem) or "train")
+        samples = in_split(list_samples(data, encoding, measures), split_named(Path(data).stem) or "train")
         given = {s.source.resolve() if isinstance(s.source, Path) else (data, k): s for k, s in enumerate(samples)}
         if repeated := len(given.keys() & merged.keys()):
             log.warning("%s lists %d images of an earlier source again: its labels and splits hold", data, repeated)

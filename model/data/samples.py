@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from capsnet.model.arrays import Pixels
 
 Split = Literal["train", "validation", "test"]
+
+ONLY_CLASS = "object"  # the label of images that are only to be measured
 
 _SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -26,6 +28,8 @@ class Sample:
     split: Split
     more_labels: tuple[str, ...] = ()
     parts: tuple[Pixels, ...] = ()  # a separate picture for each label, if the data has them
+    # Of the measures that its source has a column for. None is an empty cell.
+    values: Mapping[str, float | None] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(cls, source: Path | Pixels, labels: Sequence[str], split: Split) -> "Sample":

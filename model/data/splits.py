@@ -23,15 +23,17 @@ def catalogue(images: Iterable[tuple[Sample, Prepared]], kept_labels: tuple[str,
         digests.append(digest_of(prepared))
     found = in_natural_order(label for sample in samples if sample.split == "train" for label in sample.labels)
     labels = tuple(dict.fromkeys(kept_labels + found))
-    if len(labels) < 2 or not found:
-        raise CapsnetError(f"training needs readable images of at least 2 classes, and found {list(found)}")
+    if not found:
+        raise CapsnetError("training needs readable images with labels, and found none")
     if unknown := {label for sample in samples for label in sample.labels} - set(labels):
         raise CapsnetError(f"the class {min(unknown)!r} has test or validation images but no training images")
     targets = targets_of(samples, labels)
     splits = np.array([sample.split for sample in samples])
     train, validation, test = (np.flatnonzero(splits == name) for name in ("train", "validation", "test"))
     if not len(validation):
-        validation = np.sort(hold_out(train, targets[train, 0], share=0.1, most=5000)[1])
+        # Images with values are held out apart from those without, so that a few labelled ones validate too.
+        known = np.array([any(value is not None for value in samples[row].values.values()) for row in train])
+        validation = np.sort(hold_out(train, 2 * targets[train, 0] + known, share=0.1, most=5000)[1])
     if not len(validation):
         raise CapsnetError("each class has one image, which leaves none to validate on: add more")
     return Catalogue(

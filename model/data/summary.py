@@ -46,14 +46,16 @@ def announce(data: Catalogue) -> None:
 def splits_table(data: Catalogue) -> bytes:
     """Every image with its split. The table is itself a source for the commands that take data."""
     originals = _originals(data)
+    measures = list(dict.fromkeys(name for sample in data.samples for name in sample.values))
     one_each = all(len(sample.labels) == 1 for sample in data.samples)
-    rows = [("path", *(["label"] if one_each else data.labels), "split", "copy_of")]
+    rows = [("path", *(["label"] if one_each else data.labels), *measures, "split", "copy_of")]
     for split, members in data.splits.items():
         for row in members:
             original = _name(data, originals[row]) if row in originals else ""
             own = data.samples[row].labels
             cells = own if one_each else ["1" if label in own else "0" for label in data.labels]
-            rows.append((_name(data, row), *cells, split, original))
+            values = ("" if (value := data.samples[row].values.get(name)) is None else repr(value) for name in measures)
+            rows.append((_name(data, row), *cells, *values, split, original))
     return to_csv(rows)
 
 

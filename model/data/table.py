@@ -4,10 +4,12 @@ import logging
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from capsnet.model.data.numbers import read_numbers
 from capsnet.model.data.paths import locate
-from capsnet.model.data.samples import Sample, Split, clean_label, split_named
+from capsnet.model.data.samples import ONLY_CLASS, Sample, Split, clean_label, split_named
 from capsnet.model.data.spreadsheet import Column, MissingColumns, Row, heading_word, read_rows
 from capsnet.model.data.text import listed, unguarded
 from capsnet.model.errors import CapsnetError
@@ -38,15 +40,19 @@ _STATUS = Column("status", required=False, may_be_empty=True)  # as `capsnet pre
 _COPY_OF = Column("copyof", required=False, may_be_empty=True)  # in a run's own list of its splits
 
 
-def table_samples(file: Path, encoding: str | None = None) -> list[Sample]:
-    labelled = _labelled_rows(file, encoding)
+def table_samples(file: Path, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
+    numeric = {name: Column(heading_word(name), required=False, may_be_empty=True) for name in measures}
+    labelled = _labelled_rows(file, encoding, list(numeric.values()))
+    rows = [row for row, _ in labelled]
+    values = {name: read_numbers(rows, column.name) for name, column in numeric.items() if column.name in rows[0].cells}
     samples: dict[str, Sample] = {}
-    for row, labels in labelled:
+    for k, (row, labels) in enumerate(labelled):
         if labels is not None:
             sample = sample_of(row, [clean_label(unguarded(label)) for label in labels], file)
+            sample = replace(sample, values={name: numbers[k] for name, numbers in values.items()})
             if samples.setdefault(sample.path, sample) != sample:
                 raise CapsnetError(
-                    f"{row.where} lists {row.cells['path']!r} again, with another label or split. "
+                    f"{row.where} lists {row.cells['path']!r} again, with another label, value or split. "
                     "For several labels an image, give each class a column of 0 and 1"
                 )
     _check_spelling({sample.label for sample in samples.values()}, file)
@@ -79,12 +85,21 @@ def _split(row: Row) -> Split:
     return split
 
 
-def _labelled_rows(file: Path, encoding: str | None) -> Sequence[tuple[Row, list[str] | None]]:
+def _labelled_rows(file: Path, encoding: str | None, numeric: list[Column]) -> Sequence[tuple[Row, list[str] | None]]:
     """None where the file says that the image was blank or unreadable."""
+    taken = {column.name for column in numeric}
+    synonyms, last_resorts = (tuple(set(words) - taken) for words in (_LABEL.synonyms, _LABEL.last_resorts))
+    label = replace(_LABEL, synonyms=synonyms, last_resorts=last_resorts)
     try:
-        rows = read_rows(file, [PATH, _LABEL, SPLIT, _STATUS], encoding)
+        rows = read_rows(file, [PATH, label, SPLIT, _STATUS, *numeric], encoding)
     except MissingColumns as missing:
-        return _one_hot_rows(file, encoding, missing)
+        try:
+            rows = read_rows(file, [PATH, SPLIT, _STATUS, _COPY_OF, *numeric], encoding)
+        except MissingColumns:
+            raise missing from None
+        if "status" in rows[0].cells and "present" in rows[0].unread:
+            return [(row, None if row.cells["status"] in ("blank", "error") else _present(row)) for row in rows]
+        return _one_hot_rows(rows, file, None if numeric else missing)
     for row in rows:
         if not (row.cells["label"] or row.cells.get("status") in ("blank", "error")):
             raise CapsnetError(f"{row.where} has no label")
@@ -92,16 +107,26 @@ def _labelled_rows(file: Path, encoding: str | None) -> Sequence[tuple[Row, list
     return [(row, [row.cells["label"]] if row.cells["label"] else None) for row in rows]
 
 
-def _one_hot_rows(file: Path, encoding: str | None, otherwise: MissingColumns) -> list[tuple[Row, list[str]]]:
-    """For a table with a column of 0 and 1 for each class. A row may have several labels, or none."""
-    try:
-        rows = read_rows(file, [PATH, SPLIT, _COPY_OF], encoding)
-    except MissingColumns:
-        raise otherwise from None
+def _present(row: Row) -> list[str]:
+    """As `capsnet predict --csv` lists several labels. Each has a column, which shows whether it holds a comma."""
+    whole = [re.escape(unguarded(heading)) for heading in sorted(row.unread, key=len, reverse=True) if "," in heading]
+    return list(
+        dict.fromkeys(map(str.strip, re.findall("|".join([*whole, r"[^,\s][^,]*"]), unguarded(row.unread["present"]))))
+    )
+
+
+def _one_hot_rows(rows: list[Row], file: Path, otherwise: MissingColumns | None) -> list[tuple[Row, list[str]]]:
+    """For a table with a column of 0 and 1 for each class. A row may have several labels, or none.
+
+    Without such columns, and with no error to raise `otherwise`, there is a single class.
+    """
     truths = {heading: sum(row.unread[heading].lower() in _TRUTHS for row in rows) for heading in rows[0].unread}
     classes = [heading for heading, count in truths.items() if 2 * count > len(rows)]
     if len(classes) < 2:
-        raise otherwise
+        if otherwise:
+            raise otherwise
+        _note_unread(rows, list(truths), file)
+        return [(row, [ONLY_CLASS]) for row in rows]
     _note_unread(rows, [heading for heading in truths if heading not in classes], file)
     return [(row, [heading for heading in classes if _truth(row, heading, row.unread[heading])]) for row in rows]
 

@@ -1,14 +1,27 @@
 """Any kind of model's answers to labelled images."""
 
 import logging
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from capsnet.model.data.samples import Sample, Split, as_one
 from capsnet.model.data.summary import count_trained_on
 from capsnet.model.results.schema import Status
 
 log = logging.getLogger(__name__)
+
+_FAR = 3  # a measure that errs by this many mean errors is a mistake, even within its margin
+
+
+@dataclass(frozen=True)
+class Measured:
+    name: str
+    truth: float
+    given: float
+    error: float
+    margin: float
 
 
 @dataclass(frozen=True)
@@ -19,6 +32,7 @@ class Answer:
     status: Status
     reason: str | None
     clarity: float = 0  # what `capsnet calibrate` sets a threshold for: the higher, the likelier the answer is right
+    measures: tuple[Measured, ...] = ()  # those whose true value is known
 
     @property
     def truth(self) -> str:
@@ -40,8 +54,19 @@ def held_out(samples: list[Sample], checkpoint: str, *splits: Split) -> list[Sam
 
 
 def worst_first(answers: list[Answer]) -> list[Answer]:
-    """The wrong and the doubtful. The worst is a wrong answer that was `ok`, and sure of itself."""
+    """The wrong, the badly measured and the doubtful. The worst is a wrong answer that was `ok`, and sure of itself."""
+    errors = defaultdict(list)
+    for measured in (measured for answer in answers for measured in answer.measures):
+        errors[measured.name].append(measured.error)
+    usual = {name: fmean(each) or 1 for name, each in errors.items()}
+
+    def how_far(answer: Answer) -> float:
+        """In mean errors, or 0 if all its measures are good enough."""
+        far = [one for one in answer.measures if one.error > min(one.margin, _FAR * usual[one.name])]
+        return max((one.error / usual[one.name] for one in far), default=0)
+
     wrong = [answer for answer in answers if not answer.right]
-    doubtful = [answer for answer in answers if answer.right and answer.status == "uncertain"]
+    off = [answer for answer in answers if answer.right and how_far(answer)]
+    doubtful = [answer for answer in answers if answer.right and answer.status == "uncertain" and not how_far(answer)]
     wrong.sort(key=lambda answer: (answer.status != "ok", -(answer.confidence or 0)))
-    return wrong + sorted(doubtful, key=lambda answer: answer.confidence or 0)
+    return wrong + sorted(off, key=how_far, reverse=True) + sorted(doubtful, key=lambda answer: answer.confidence or 0)

@@ -1,7 +1,7 @@
 """`capsnet evaluate`: measure a classifier on labelled images, through the path that serves them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import get_args
 
@@ -10,11 +10,12 @@ import numpy as np
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.data.loading import prepare_all
-from capsnet.model.data.samples import Sample, as_one
+from capsnet.model.data.samples import ONLY_CLASS, Sample, as_one
 from capsnet.model.data.text import listed
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation.answers import Answer
+from capsnet.model.evaluation.answers import Answer, Measured
 from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
+from capsnet.model.evaluation.measures import MeasureReport, report_measure
 from capsnet.model.evaluation.scores import Outcome
 from capsnet.model.results import Classification, Routing
 from capsnet.model.results.schema import Status
@@ -38,11 +39,14 @@ class Evaluation:
     coverage: list[Coverage]
     spread: float | None
     lift: float | None
+    measures: list[MeasureReport]  # those whose true values the data has
 
 
 def _classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample, Classification]]:
     """At least one. Unreadable images are logged and left out."""
     labels, a, found = task.card.labels, task.architecture, False
+    if len(labels) == 1:  # data for a single class needs no labels
+        samples = [replace(sample, label=labels[0]) if sample.label == ONLY_CLASS else sample for sample in samples]
     if unknown := {label for sample in samples for label in sample.labels} - set(labels):
         raise CapsnetError(
             f"the data has the class {min(unknown)!r}, but {task.model.name} knows only {listed(labels)}"
@@ -71,7 +75,14 @@ def evaluate(model: Model, samples: list[Sample], iterations: int | None = None)
         assert isinstance(result, Routing)
         given = _labels_given(task, sample, result)
         clarity = _clarity(result.probabilities, task.card.calibration)
-        answers.append(Answer(sample, as_one(given), result.confidence, result.status, result.reason, clarity))
+        measures = tuple(
+            Measured(a.name, truth, value, a.distance(value, truth), result.margins[a.name])
+            for a in task.card.measures
+            if (truth := sample.values.get(a.name)) is not None and (value := result.attributes.get(a.name)) is not None
+        )
+        answers.append(
+            Answer(sample, as_one(given), result.confidence, result.status, result.reason, clarity, measures)
+        )
         marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
         if result.probabilities.any() and result.label_index is not None:
             routings.append(spread_and_lift(result, model.tensor("classes.W")))
@@ -94,6 +105,7 @@ def evaluate(model: Model, samples: list[Sample], iterations: int | None = None)
         coverage=coverage(confidence, right),
         spread=spread,
         lift=lift,
+        measures=[report for a in task.card.measures if (report := report_measure(a, answers))],
     )
     return evaluation, answers
 
@@ -102,7 +114,7 @@ def _clarity(lengths: Floats, calibration: Calibration) -> float:
     """The margin loss pulls lengths towards 0.9 and 0.1 alike, so one number can set both `present` and `rival`."""
     if calibration.several:
         return float(np.abs(lengths - calibration.present).min())
-    second, longest = np.sort(lengths)[-2:]
+    second, longest = np.sort(np.append(lengths, 0))[-2:]
     return float(min(longest, 1 - second))
 
 

@@ -39,7 +39,7 @@ def _for_one(scores: Scores, familiar: float | None) -> Calibration:
     lengths = scores.lengths[scores.targets[:, 0] >= 0]
     if not len(lengths):
         raise CapsnetError("none of the validation images has a class")
-    second, longest = np.sort(lengths, axis=1)[:, -2:].T
+    second, longest = np.sort(np.pad(lengths, ((0, 0), (1, 0))), axis=1)[:, -2:].T
     bounds = _BOUNDS if familiar is None else _LENIENT_BOUNDS
     return Calibration(
         sharpness=0,

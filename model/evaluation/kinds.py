@@ -1,5 +1,6 @@
 """Measure a model of either kind, on the data that a command names."""
 
+from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.listing import list_samples
@@ -11,7 +12,9 @@ from capsnet.model.tasks.model import Model
 
 
 def samples_for(model: Model, data: str, encoding: str | None) -> list[Sample]:
-    return (field_samples if _reads(model) else list_samples)(data, encoding)
+    if _reads(model):
+        return field_samples(data, encoding)
+    return list_samples(data, encoding, [a.name for a in model.checkpoint.card_of(ClassifierCard).measures])
 
 
 def evaluate(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.images.decode import Opened, Picture, decode
@@ -27,6 +27,11 @@ def prepare(opened: Opened, method: Method, size: int, channels: int, ink: Ink =
         image = Image.fromarray(picture.pixels).convert("L" if channels == 1 else "RGB")
         if method == "pad":
             return _padded(image, picture, size)
+        if method == "crop":  # the middle square, in which angles are as they were
+            side = min(picture.width, picture.height)
+            left, top = (picture.width - side) / 2, (picture.height - side) / 2
+            square = ImageOps.fit(image, (size, size), Image.Resampling.BILINEAR)
+            return Prepared(_planes(square), (left, top, left + side, top + side))
         return Prepared(_planes(image.resize((size, size), Image.Resampling.BILINEAR)), whole)
     found = normalise_digit(picture.pixels, size, ink)
     if found is None:

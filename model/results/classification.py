@@ -38,6 +38,8 @@ class Capsules(Classification):
     """[J][16]. Each class has its own basis: compare `poses[j]` only with another image's `poses[j]`."""
     attributes: dict[str, float] = field(default_factory=dict)
     """The winning pose's named dimensions, in their units. Empty if it has none, or the image is blank."""
+    margins: dict[str, float] = field(default_factory=dict)
+    """How far each measured attribute's true value may be from the answer, nine times in ten."""
 
 
 @documented

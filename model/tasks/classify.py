@@ -90,7 +90,8 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
                 continue
             fields["poses"] = poses[b]
             if not image.blank:
-                fields["attributes"] = read_attributes(self.card.attributes, poses[b, fields["label_index"]])
+                familiar = fields["reason"] != "unfamiliar"
+                fields |= read_attributes(self.card.attributes, poses[b, fields["label_index"]], familiar)
             if detail == "capsules":
                 results.append(Capsules(**fields))
             else:

@@ -26,6 +26,9 @@ class Recipe:
     channels: Literal[1, 3] | None = None
     decoder: bool | None = None
     attributes: bool | None = None
+    measure: tuple[str, ...] = ()
+    turn: Literal[True] | None = None
+    anticlockwise: Literal[True] | None = None
     init: str | None = None
     keep_classes: Literal[True] | None = None
     augment: Augmentation | None = None
@@ -48,5 +51,7 @@ class Recipe:
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             elif name not in ("data", "more_data") and value is not None:
-                words += [f"--{flag}", str(value)]
+                words += [
+                    word for one in (value if isinstance(value, tuple) else [value]) for word in (f"--{flag}", str(one))
+                ]
         return shlex.join(words)

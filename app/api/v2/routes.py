@@ -68,11 +68,18 @@ def _encode(head: dict[str, str], signature: Signature, wanted: dict[str, bool],
     outputs: list[tuple[str, Floats | list[str], bool]] = []
     for name, binary in wanted.items():
         values = [getattr(result, name) for result in results]
-        if signature.outputs[name] is None:
+        if (shape := signature.outputs[name]) is None:
             outputs.append((name, [value or "" for value in values], binary))
         else:
-            outputs.append((name, np.array([0 if value is None else value for value in values], np.float32), binary))
+            outputs.append((name, np.array([_numbers(value, shape) for value in values], np.float32), binary))
     return messages.inference_reply(head, outputs)
+
+
+def _numbers(value: Any, shape: tuple[int, ...]) -> Any:
+    """Named numbers come in the order of the model's attributes."""
+    if isinstance(value, dict):
+        value = list(value.values()) or None
+    return np.zeros(shape) if value is None else value
 
 
 def _model(request: Request) -> Model:

@@ -42,7 +42,8 @@ def signature_of(model: Model) -> Signature:
             ("ink", "box", "digits", "decimals"),
             lambda _: queries.ReadParameters,
         )
-    a = model.checkpoint.card_of(ClassifierCard).architecture
+    card = model.checkpoint.card_of(ClassifierCard)
+    a = card.architecture
     return Signature(
         {
             "label": None,
@@ -50,6 +51,9 @@ def signature_of(model: Model) -> Signature:
             "probabilities": (a.classes,),
             "poses": (a.classes, POSE_DIM),
             "couplings": (a.iterations, math.prod(a.input_grid), a.classes),
+            "confidence": (),
+            "attributes": (len(card.attributes),),
+            "margins": (len(card.measures),),
         },
         [a.channels, a.size, a.size],
         ("ink", "preprocess"),

@@ -4,6 +4,7 @@ from capsnet.app.api.replies import to_json
 from capsnet.model.data.text import printable
 from capsnet.model.evaluation.classifier import Evaluation
 from capsnet.model.evaluation.confidence import Coverage
+from capsnet.model.evaluation.measures import MeasureReport
 from capsnet.model.evaluation.reader import ReaderEvaluation
 from capsnet.model.evaluation.scores import ENOUGH_IMAGES, error_range
 
@@ -20,12 +21,17 @@ def print_evaluation(report: Evaluation | ReaderEvaluation, as_json: bool) -> No
 def _print_classifier(report: Evaluation) -> None:
     images = f"{report.images} images ({report.skipped} skipped)"
     print(f"{printable(report.model)} on {images}, {report.iterations} iterations")
-    _print_error(report.error, report.images)
+    if len(report.labels) > 1:
+        _print_error(report.error, report.images)
+        print(f"calibration error  {_percent(report.calibration_error)}")
     _print_statuses(report.statuses)
-    print(f"calibration error  {_percent(report.calibration_error)}")
     if report.spread is not None:
         print(f"spread             {report.spread:g} inputs carry 80% of the winner (median)")
         print(f"lift               {report.lift:.2f} times the uniform coupling (median)")
+    for measure in report.measures:
+        _print_measure(measure)
+    if len(report.labels) == 1:
+        return
     _print_coverage(report.coverage)
 
     names = [f"{j} {printable(label)}" if label != str(j) else label for j, label in enumerate(report.labels)]
@@ -37,6 +43,15 @@ def _print_classifier(report: Evaluation) -> None:
     )
     for name, error, counts in zip(names, report.class_errors, report.confusion, strict=True):
         print(f"{name:{side}} {_percent(error):>8} " + "".join(f"{count:{cell}}" for count in counts))
+
+
+def _print_measure(report: MeasureReport) -> None:
+    explained = "" if report.explained is None else f", R squared {report.explained:.3f}"
+    print(f"\n{printable(report.name)}, on {report.images} images")
+    print(f"error              median {report.median_error:.3g}, mean {report.mean_error:.3g}{explained}")
+    print(f"margin             median {report.median_margin:.3g}, and it holds for {report.within_margin:.1%}")
+    if any(report.worst):
+        print("worst             ", f"\n{'':19}".join(map(printable, report.worst)))
 
 
 def _print_reader(report: ReaderEvaluation) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from capsnet.app.commands.output import panels
+from capsnet.app.commands.output.predictions import measured
 from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
@@ -65,6 +66,7 @@ def write_figure(task: Classify, image: Path, out: Path) -> None:
     draw = ImageDraw.Draw(figure)
     verdict = "blank" if routing.label is None else f"{names}, confidence {routing.confidence:.3f}"
     verdict += f" (uncertain: {routing.reason.replace('_', ' ')})" if routing.reason else ""
+    verdict += "".join(f", {printable(text)}" for text in measured(routing))
     panels.write(draw, _GAP, _GAP, f"{verdict}  |  {printable(routing.model)} {routing.model_version}", 40)
     for index, (title, caption, panel) in enumerate(shown):
         x, y = _GAP + index % 3 * (panels.SIDE + _GAP), 170 + index // 3 * (panels.SIDE + 130)

@@ -55,16 +55,20 @@ def write_mistakes(answers: list[Answer], title: str, file: Path) -> None:
 
 
 def _table(mistakes: list[Answer]) -> bytes:
-    rows = [
-        (one.sample.path, one.truth, one.given or "", _confidence(one), one.status, one.reason or "")
-        for one in mistakes
-    ]
-    return to_csv([("path", "label", "answer", "confidence", "status", "reason"), *rows])
+    names = list(dict.fromkeys(measured.name for one in mistakes for measured in one.measures))
+    rows = [["path", "label", "answer", "confidence", "status", "reason"]]
+    rows[0] += [name + suffix for name in names for suffix in ("", "_answer", "_margin")]
+    for one in mistakes:
+        numbers = {each.name: map(repr, (each.truth, each.given, each.margin)) for each in one.measures}
+        rows.append([one.sample.path, one.truth, one.given or "", _confidence(one), one.status, one.reason or ""])
+        rows[-1] += [cell for name in names for cell in numbers.get(name, [""] * 3)]
+    return to_csv(rows)
 
 
 def _page(mistakes: list[Answer], images: int, title: str) -> bytes:
     wrong = sum(not mistake.right for mistake in mistakes)
-    summary = f"Of {images} images, {wrong} are wrong, and {len(mistakes) - wrong} more are right but uncertain. "
+    summary = f"Of {images} images, {wrong} are wrong, and {len(mistakes) - wrong} more are right but uncertain"
+    summary += ", or badly measured. " if any(mistake.measures for mistake in mistakes) else ". "
     summary += "The worst come first. Where the model is sure of a wrong answer, check the label."
     if len(mistakes) > _MOST_PICTURES:
         summary += f" These are the first {_MOST_PICTURES}: a name that ends in .csv lists them all."
@@ -75,10 +79,14 @@ def _page(mistakes: list[Answer], images: int, title: str) -> bytes:
 def _figure(mistake: Answer) -> str:
     confidence = _confidence(mistake)
     notes = [mistake.status, (mistake.reason or "").replace("_", " "), confidence and f"confidence {confidence}"]
+    measures = "".join(
+        f"<br>{_text(one.name)}: <b>{one.truth:g}</b>, measured as <b>{one.given:g}</b> ± {one.margin:g}"
+        for one in mistake.measures
+    )
     return (
         f'<figure class="{"right" if mistake.right else "wrong"}"><img alt="" src="{_thumbnail(mistake)}">'
         f"<figcaption>Label: <b>{_text(mistake.truth)}</b><br>Answer: <b>{_text(mistake.given or '')}</b>"
-        f"<small>{', '.join(filter(None, notes))}</small><small>{_text(mistake.sample.path)}</small>"
+        f"{measures}<small>{', '.join(filter(None, notes))}</small><small>{_text(mistake.sample.path)}</small>"
         "</figcaption></figure>"
     )
 

@@ -14,7 +14,7 @@ from capsnet.app.api.replies import fields, to_json
 from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.text import printable, spreadsheet_text
-from capsnet.model.results import Classification, Failure
+from capsnet.model.results import Capsules, Classification, Failure
 from capsnet.model.system.atomic import write_atomically
 from capsnet.model.tasks.classify import Classify
 
@@ -45,6 +45,13 @@ def _answer(result: Classification, card: ClassifierCard) -> str:
     return ", ".join(result.present) if card.calibration.several else result.label or ""
 
 
+def measured(result: Classification) -> list[str]:
+    """Such as "angle 212.4 ± 3.1", for each measure."""
+    if not isinstance(result, Capsules):
+        return []
+    return [f"{name} {result.attributes[name]:g} ± {margin:g}" for name, margin in result.margins.items()]
+
+
 def _line(path: str, result: Classification | Failure, card: ClassifierCard) -> str:
     if isinstance(result, Failure):
         answer = f"error: {result.detail}"
@@ -53,6 +60,7 @@ def _line(path: str, result: Classification | Failure, card: ClassifierCard) -> 
     else:
         doubt = f", uncertain: {result.reason}" if result.reason else ""
         answer = f"{_answer(result, card) or 'none'} (confidence {result.confidence:.3f}{doubt})"
+        answer += "".join(f", {text}" for text in measured(result))
     return printable(f"{path}: {answer}")
 
 
@@ -60,13 +68,16 @@ def _print_table(rows: Rows, card: ClassifierCard) -> None:
     table = csv.writer(sys.stdout, lineterminator="\n")
     labels = card.labels
     fixed = ["path", "status", "present" if card.calibration.several else "label", "confidence", "error"]
-    table.writerow(fixed + [f"class {label}" if label in fixed else spreadsheet_text(label) for label in labels])
+    fixed += [a.name + suffix for a in card.measures for suffix in ("", "_margin")]
+    table.writerow(map(spreadsheet_text, fixed + [f"class {label}" if label in fixed else label for label in labels]))
     for path, result in rows:
         if isinstance(result, Failure):
-            cells = ["", "", spreadsheet_text(result.detail), *[""] * len(labels)]
+            cells = ["", "", spreadsheet_text(result.detail), *[""] * (2 * len(card.measures) + len(labels))]
         else:
             confidence = "" if result.confidence is None else str(result.confidence)
-            cells = [spreadsheet_text(_answer(result, card)), confidence, "", *map(str, result.probabilities)]
+            named = (result.attributes, result.margins) if isinstance(result, Capsules) else ()
+            numbers = [*(each.get(a.name, "") for a in card.measures for each in named), *result.probabilities]
+            cells = [spreadsheet_text(_answer(result, card)), confidence, "", *map(str, numbers)]
         table.writerow([spreadsheet_text(path), result.status, *cells])
 
 
@@ -85,8 +96,9 @@ def _write_archive(rows: Rows, task: Classify, out: Path) -> None:
         for name, absent in missing.items()
     }
     columns["present"] = [np.isin(labels, record.get("present", ())) for record in records]
-    for name in (attribute.name for attribute in task.card.attributes):
-        columns[f"attributes.{name}"] = [record.get("attributes", {}).get(name, np.nan) for record in records]
+    for field, attributes in (("attributes", task.card.attributes), ("margins", task.card.measures)):
+        for a in attributes:
+            columns[f"{field}.{a.name}"] = [record.get(field, {}).get(a.name, np.nan) for record in records]
     file = io.BytesIO()
     np.savez(file, **columns, labels=labels, model=task.model.name, model_version=task.model.version)
     write_atomically(out, file.getvalue())

@@ -19,9 +19,39 @@ def augment(images: Tensor, kind: Augmentation) -> Tensor:
         return _shift(images, 0.07)
     if kind == "mirror":
         return _shift(_mirror(images), 0.04)
+    if kind == "light":
+        return _vary_light(images)
+    if kind == "colour":
+        return _vary_light(_vary_camera(images))
     if kind == "photo":
         images = _mirror(images)
     return _vary_light(_warp(images, degrees=10, scale=0.15, shear=0.05, shift=0.1, elastic=0))
+
+
+def turn(images: Tensor, turns: Tensor, zoom: float) -> Tensor:
+    """Clockwise by `turns` [B] of a full turn, with a small shift, and a zoom of up to that share.
+
+    Only the inscribed disc turns so. What lies outside it turns by an angle of its own, so that neither the corners
+    nor a border can tell the disc's angle.
+    """
+    size = _uniform(images, -zoom, zoom).exp()
+    x, y = (axis * size + _uniform(images, -0.08, 0.08) for axis in pixel_centres(images))
+    angle = math.tau * torch.where(torch.hypot(x, y) < 1, turns.view(-1, 1, 1, 1), _uniform(images, 0, 1))
+    x, y = angle.cos() * x + angle.sin() * y, angle.cos() * y - angle.sin() * x
+    return _sample(images, x, y, "bicubic").clamp(0, 1)
+
+
+def scramble(images: Tensor) -> Tensor:
+    """Pictures of nothing in particular: an image torn apart, or random blotches, or a mixture."""
+    count, channels, side, _ = images.shape
+    places = F.interpolate(torch.rand(count, 2, 5, 5, device=images.device) * 2 - 1, side, mode="bilinear")
+    torn = _sample(images, *places.split(1, dim=1), "bilinear")
+    coarse, fine = (
+        F.interpolate(torch.rand(count, channels, cells, cells, device=images.device), side, mode="bicubic")
+        for cells in (3, side // 3)
+    )
+    blotches = coarse.lerp(fine, _uniform(images, 0, 1)).lerp(_uniform(images, 0, 1), _uniform(images, -1, 1))
+    return torn.lerp(blotches, _uniform(images, -1, 1.5).clamp(0, 1)).clamp(0, 1)
 
 
 def restyle(images: Tensor) -> Tensor:
@@ -121,3 +151,16 @@ def _vary_light(images: Tensor) -> Tensor:
     images = grey.lerp(images, _uniform(images, 0.7, 1.3))
     mean = grey.mean(dim=(2, 3), keepdim=True)
     return (mean.lerp(images, _uniform(images, 0.75, 1.25)) * _uniform(images, 0.8, 1.2)).clamp(0, 1)
+
+
+def _vary_camera(images: Tensor) -> Tensor:
+    """Other colours, another white balance and gamma, uneven light, blur and noise."""
+    count, channels, side, _ = images.shape
+    mixing = (2 * torch.randn(count, channels, channels, device=images.device)).softmax(dim=2)
+    images = torch.where(_chance(images, 0.4), torch.einsum("bij,bjhw->bihw", mixing, images), images)
+    gains = 1 + 0.1 * torch.randn(count, channels, 1, 1, device=images.device)
+    shade = 1 + 0.1 * F.interpolate(torch.randn(count, 1, 3, 3, device=images.device), side, mode="bilinear")
+    images = images.clamp_min(1e-4) ** _uniform(images, -0.4, 0.4).exp() * gains * shade
+    blurred = F.avg_pool2d(images, 3, stride=1, padding=1, count_include_pad=False)
+    images = images.lerp(blurred, _uniform(images, -0.7, 0.7))  # below 0, this sharpens
+    return (images + torch.randn_like(images) * _uniform(images, -0.03, 0.03).relu()).clamp(0, 1)

@@ -1,18 +1,21 @@
 """Settle what the user left open about the network and its input. `start` is the card of the `--init` checkpoint."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from capsnet.model.checkpoint.architecture import MAX_SIZE, MIN_SIZE, Architecture
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.dataset import Catalogue, Dataset
 from capsnet.model.data.loading import survey
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import Augmentation, ClassifierPreset, Method, SoftmaxAxis
+from capsnet.model.training.classifier.measures import choose_measures
 from capsnet.model.training.recipe import Recipe
 
 T = TypeVar("T")
@@ -55,14 +58,34 @@ def check_options(recipe: Recipe, start: ClassifierCard | None) -> None:
                 raise CapsnetError(f"--{flag} does not apply to the pretrained preset as {value}: leave it out")
     if recipe.attributes and choose_preprocess(recipe, start) != "digit":
         raise CapsnetError("--attributes measures the strokes of a character, so it needs --preprocess digit")
+    _check_measuring(recipe, start)
+
+
+def _check_measuring(recipe: Recipe, start: ClassifierCard | None) -> None:
+    measures = choose_measures(recipe, start)
+    if measures and recipe.attributes:
+        raise CapsnetError("--attributes names the dimensions that measures would take: leave it out")
+    if any(a.period for a in measures) and recipe.augment in ("mirror", "photo"):
+        raise CapsnetError(f"--augment {recipe.augment} mirrors images, which would falsify a measure that wraps")
+    if any(a.turning for a in measures) and choose_preset(recipe, start) == "pretrained":
+        raise CapsnetError(
+            "--turn needs a stem that learns, since a frozen backbone hardly knows angles: leave --preset out"
+        )
+    if any(a.turning for a in measures) and choose_preprocess(recipe, start) == "pad":
+        raise CapsnetError("the bars of --preprocess pad would turn too, and give the angle away: use crop with --turn")
 
 
 def check_for_data(recipe: Recipe, data: Catalogue, start: ClassifierCard | None) -> None:
     """Refuse the options that assume one label, or one picture, to an image."""
     if recipe.keep_classes and start and (data.several or start.calibration.several):
         raise CapsnetError("--keep-classes is for one label an image: give the model's earlier data as another source")
-    if data.several and recipe.attributes:
-        raise CapsnetError("--attributes measures a whole image, so it is for one label an image")
+    measures = choose_measures(recipe, start)
+    if len(data.labels) < 2 and not measures:
+        raise CapsnetError(f"training needs readable images of at least 2 classes, and found {list(data.labels)}")
+    if (data.several and (recipe.attributes or measures)) or (measures and any(one.parts for one in data.samples)):
+        raise CapsnetError(
+            "--attributes, --measure and --turn describe a whole image, so they are for one label an image"
+        )
     only_moves = choose_preprocess(recipe, start) != "digit" and recipe.augment in (None, "none", "shift", "mirror")
     if not only_moves and any(sample.parts for sample in data.samples):
         raise CapsnetError(
@@ -77,18 +100,24 @@ def choose_preset(recipe: Recipe, start: ClassifierCard | None) -> ClassifierPre
 
 
 def choose_preprocess(recipe: Recipe, start: ClassifierCard | None) -> Method:
+    if recipe.turn and not (start and start.preprocess == "digit"):  # resizing an oblong picture changes its angles
+        return given(recipe.preprocess, "crop")
     usual: Method = "pad" if recipe.preset == "pretrained" else "digit" if "mnist" in recipe.sources else "resize"
     return given(recipe.preprocess, start.preprocess if start else usual)
 
 
 def choose_naming(recipe: Recipe, start: ClassifierCard | None) -> bool:
-    """Whether the poses get attributes. Fine-tuning on characters keeps those that a model has."""
-    return given(recipe.attributes, bool(start and start.attributes) and choose_preprocess(recipe, start) == "digit")
+    """Whether the poses name the strokes. Fine-tuning on characters keeps that, unless there are measures."""
+    named = start is not None and bool(start.attributes) and not choose_measures(recipe, start)
+    return given(recipe.attributes, named and choose_preprocess(recipe, start) == "digit")
 
 
-def choose_routing(recipe: Recipe, start: ClassifierCard | None) -> tuple[SoftmaxAxis, int]:
+def choose_routing(recipe: Recipe, start: ClassifierCard | None, classes: int) -> tuple[SoftmaxAxis, int]:
+    """With a single class, a softmax over parents is always 1, and would route nothing."""
     return (
-        given(recipe.softmax_over, start.architecture.softmax_over if start else "parents"),
+        given(
+            recipe.softmax_over, start.architecture.softmax_over if start else "parents" if classes > 1 else "inputs"
+        ),
         given(recipe.iterations, start.architecture.iterations if start else 3),
     )
 
@@ -98,13 +127,13 @@ def choose_input(recipe: Recipe, samples: list[Sample], start: ClassifierCard | 
     if start:
         return start.architecture.size, start.architecture.channels
     side, channels = (28, 1) if choose_preprocess(recipe, start) == "digit" else survey(samples)
-    largest = 32 if recipe.preset == "paper" else 48
+    largest = 32 if recipe.preset == "paper" or choose_measures(recipe, start) else 48
     return given(recipe.size, min(max(side, 28), largest)), given(recipe.channels, channels)
 
 
 def choose_architecture(recipe: Recipe, data: Dataset, start: ClassifierCard | None) -> Architecture:
     """For a learned stem."""
-    classes, (softmax_over, iterations) = len(data.labels), choose_routing(recipe, start)
+    classes, (softmax_over, iterations) = len(data.labels), choose_routing(recipe, start, len(data.labels))
     if start:
         a = start.architecture
         assert isinstance(a, Architecture)
@@ -115,11 +144,19 @@ def choose_architecture(recipe: Recipe, data: Dataset, start: ClassifierCard | N
         assert preset != "pretrained"
         decoder = given(recipe.decoder, True)
         a = Architecture.from_preset(preset, size, channels, classes, softmax_over, iterations, decoder)
+        if preset == "compact" and choose_measures(recipe, start):
+            a = a.for_measuring()
     return a.with_types(recipe.capsule_types)
 
 
-def choose_augmentation(recipe: Recipe, data: Dataset, method: Method) -> Augmentation:
-    """Mirror only where the class cannot be a character or a direction."""
+def choose_augmentation(
+    recipe: Recipe, data: Dataset, method: Method, measures: Sequence[Attribute] = ()
+) -> Augmentation:
+    """Mirror only where the class cannot be a character or a direction, and change nothing that may be measured."""
+    if measures and not all(a.period for a in measures):
+        return "none" if any(a.turning for a in measures) else "shift"
+    if measures:  # of several classes, colour may be what tells them apart
+        return "colour" if len(data.labels) == 1 else "light"
     if data.parts is not None:
         return "shift"
     if method == "digit":
@@ -134,7 +171,11 @@ def choose_mirroring(recipe: Recipe, data: Catalogue) -> bool:
     """Whether a pretrained stem also sees each training image mirrored."""
     if recipe.augment:
         return recipe.augment == "mirror"
-    return len(data.train) <= _MOST_MIRRORED and not _are_sided(data.labels)
+    return (
+        len(data.train) <= _MOST_MIRRORED
+        and not _are_sided(data.labels)
+        and not any(one.values for one in data.samples)
+    )
 
 
 def _are_sided(labels: tuple[str, ...]) -> bool:

@@ -1,7 +1,9 @@
 """How each preset is trained, unless the user says otherwise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.options import ClassifierPreset, SoftmaxAxis
 from capsnet.model.training.classifier.defaults import given
 from capsnet.model.training.classifier.objective import Penalties
@@ -11,6 +13,7 @@ from capsnet.model.training.recipe import Recipe
 @dataclass(frozen=True)
 class Hyperparameters:
     images_shown: int = 200_000  # in a run of 10 to 100 epochs
+    least_in_epoch: int = 0  # fewer images are repeated up to this many
     learning_rate: float = 3e-3
     dropout: float = 0
     sparsity: float = 0
@@ -29,10 +32,13 @@ _BY_PRESET: dict[ClassifierPreset, Hyperparameters] = {
 }
 # With the softmax over inputs the opposite happens: unpenalised, a class attends to only two or three inputs.
 _CONCENTRATION = 0.05
+_LEAST_IN_EPOCH = 5000  # images of a run that measures, so that a small set is not validated and saved every few steps
 
 
-def choose_hyperparameters(recipe: Recipe, preset: ClassifierPreset) -> Hyperparameters:
+def choose_hyperparameters(recipe: Recipe, preset: ClassifierPreset, measures: Sequence[Attribute]) -> Hyperparameters:
     usual = _BY_PRESET[preset]
+    if measures and preset != "pretrained":  # a value needs more precision than a class, which dropout would cost
+        usual = replace(usual, images_shown=150_000, least_in_epoch=_LEAST_IN_EPOCH, dropout=0)
     if recipe.keep_classes:  # small steps, taken mostly on what the model knows already
         usual = replace(usual, learning_rate=usual.learning_rate / 3, dropout=0, generated_per_real=3)
     return replace(usual, dropout=given(recipe.dropout, usual.dropout))

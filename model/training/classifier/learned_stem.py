@@ -15,6 +15,7 @@ from capsnet.model.images.preprocess import to_input
 from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.training.classifier import defaults
 from capsnet.model.training.classifier.introduction import introduce
+from capsnet.model.training.classifier.measures import choose_measures
 from capsnet.model.training.classifier.stem import Completed
 from capsnet.model.training.generated.digits.mixture import generate
 from capsnet.model.training.generated.fonts import Fonts
@@ -43,9 +44,10 @@ class LearnedStem:
         fonts = Fonts(recipe.fonts)
         data = load(samples, self.method, *defaults.choose_input(recipe, samples, start), inputs.first_labels)
         introduce(data, inputs)
-        if not (recipe.preset or start) and defaults.are_photos(data):
+        measures = choose_measures(recipe, start)
+        if not (recipe.preset or start or any(a.period for a in measures)) and defaults.are_photos(data):
             log.warning("these look like photos: --preset pretrained will do much better on them")
-        self.augmentation = recipe.augment or defaults.choose_augmentation(recipe, data, self.method)
+        self.augmentation = recipe.augment or defaults.choose_augmentation(recipe, data, self.method, measures)
         self.variety = f"augmentation {self.augmentation!r}"
         self.network = CapsuleNetwork(defaults.choose_architecture(recipe, data, start))
         self.data, self.fonts = self._with_generated(data, fonts), fonts.names

@@ -9,11 +9,10 @@ from torch import Tensor, nn
 from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.nn import Decoder, margin_loss
 from capsnet.model.nn.routing import length_of
-from capsnet.model.training.classifier.attributes import Naming
+from capsnet.model.training.classifier.naming import Naming
 from capsnet.model.training.classifier.stem import Trainable
 
 RECONSTRUCTION = 0.0005
-NAMING = 2.5
 _MNIST_PIXELS = 784
 
 
@@ -35,8 +34,13 @@ class Objective(nn.Module):
         self.penalties = penalties
         self.naming = Naming(attributes) if attributes else None
 
-    def forward(self, images: Tensor, targets: Tensor, parts: Tensor | None = None) -> Tensor:
-        """`targets` [B, K] are class indices, padded with negative ones. `parts` [B, K, C, H, W] picture each alone."""
+    def forward(
+        self, images: Tensor, targets: Tensor, parts: Tensor | None = None, values: Tensor | None = None
+    ) -> Tensor:
+        """`targets` [B, K] are class indices, padded with negative ones. `parts` [B, K, C, H, W] picture each alone.
+
+        `values` [B, M] are those of the measures.
+        """
         classes, penalties = self.network.architecture.classes, self.penalties
         masks = targets[..., None] == torch.arange(classes, device=targets.device)  # [B, K, J]
         present = masks.any(dim=1)
@@ -52,10 +56,14 @@ class Objective(nn.Module):
             loss = loss + penalties.concentration * (squares * present).sum(dim=1).mean()
         poses = (trace.poses[:, None] * masks[..., None]).sum(dim=2)  # [B, K, 16], of each target
         if self.naming:  # which is only for one label an image
-            loss = loss + NAMING * (self.naming(poses[:, 0], images) * present.any(dim=1)).mean()
+            # Replies read the winner, so where another class wins, its pose should hold the values too.
+            shown, winning = present.any(dim=1), trace.lengths == trace.lengths.amax(dim=1, keepdim=True)
+            winners = (trace.poses * winning[..., None]).sum(dim=1)
+            named = torch.stack([torch.where(shown[:, None], poses[:, 0], winners), winners])
+            loss = loss + self.naming(named, images, values, shown).mean()
         if self.network.decoder is not None:
             if self.naming:
-                poses, images = self.naming.restyled(poses[:, 0], images)
+                poses, images = self.naming.varied(poses[:, 0], images, values)
                 poses = poses[:, None]
             errors = _redrawing_errors(self.network.decoder, poses, masks, images, parts)
             # The weight was chosen for MNIST. Unless it shrank, a larger image's error would swamp the margin loss.

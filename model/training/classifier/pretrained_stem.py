@@ -59,7 +59,7 @@ class PretrainedStem:
         if earlier and recipe.keep_classes:
             self._rehearse(earlier.references, rows - 1)
         self._remembered = familiarity.choose_references(self.data)
-        softmax_over, iterations = defaults.choose_routing(recipe, start)
+        softmax_over, iterations = defaults.choose_routing(recipe, start, len(self.data.labels))
         self.network = CapsuleHead(
             PretrainedArchitecture(
                 preset="pretrained",

@@ -8,7 +8,7 @@ from typing import Self
 
 from torch import Tensor
 
-from capsnet.model.arrays import Integers
+from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.checkpoint.card import FORMAT
 from capsnet.model.checkpoint.classifier import ClassifierCard, oldest_format
@@ -19,17 +19,18 @@ from capsnet.model.data.summary import SPLITS_FILE, splits_table
 from capsnet.model.evaluation.fitting import EVEN_ODDS, calibrate
 from capsnet.model.evaluation.scores import Scores
 from capsnet.model.training.classifier import defaults
-from capsnet.model.training.classifier.attributes import name_attributes
 from capsnet.model.training.classifier.batches import ClassifierBatches, epoch_order
 from capsnet.model.training.classifier.hyperparameters import choose_hyperparameters, choose_penalties
 from capsnet.model.training.classifier.introduction import warn_of_unrehearsed_classes
 from capsnet.model.training.classifier.learned_stem import LearnedStem
+from capsnet.model.training.classifier.measures import choose_measures, true_values, with_scales
 from capsnet.model.training.classifier.objective import Objective
 from capsnet.model.training.classifier.optimizer import make_optimizer
 from capsnet.model.training.classifier.pretrained_stem import PretrainedStem
 from capsnet.model.training.classifier.stem import Stem
+from capsnet.model.training.classifier.strokes import stroke_attributes
 from capsnet.model.training.classifier.transfer import copy_weights
-from capsnet.model.training.classifier.validation import compare_errors, scores_of, served
+from capsnet.model.training.classifier.validation import Validator
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.schedule import choose_schedule
 from capsnet.model.training.trainer import Assessment
@@ -45,7 +46,9 @@ class ClassifierTrainer:
         recipe, start = inputs.recipe, inputs.start_card
         defaults.check_options(recipe, start)
         stem = PretrainedStem(inputs) if defaults.choose_preset(recipe, start) == "pretrained" else LearnedStem(inputs)
-        stem.load(samples or list_sources(recipe.sources, recipe.encoding))
+        stem.load(
+            samples or list_sources(recipe.sources, recipe.encoding, [a.name for a in choose_measures(recipe, start)])
+        )
         return cls(inputs, stem)
 
     def __init__(self, inputs: RunInputs, stem: Stem) -> None:
@@ -53,16 +56,19 @@ class ClassifierTrainer:
         self.stem = stem
         self.data, self.network = data, network = self.stem.data, self.stem.network
         a = network.architecture
-        self._chosen = chosen = choose_hyperparameters(recipe, a.preset)
+        measures = choose_measures(recipe, inputs.start_card)
+        values = true_values(measures, data, recipe)
+        measures = with_scales(measures, values[data.train], inputs.start_card)
+        self._chosen = chosen = choose_hyperparameters(recipe, a.preset, measures)
         self.schedule = choose_schedule(
             inputs,
-            len(epoch_order(data, chosen.generated_per_real, recipe.seed, 0)),
-            epochs=min(max(round(chosen.images_shown / len(data.train)), 10), 100),
-            batch_size=128 if len(data.train) >= 20_000 else 64 if len(data.train) >= 2000 else 32,
+            len(epoch_order(data, chosen, recipe.seed, 0)),
+            epochs=min(max(round(chosen.images_shown / max(len(data.train), chosen.least_in_epoch)), 10), 100),
+            batch_size=128 if len(data.train) >= 20_000 else 64 if len(data.train) >= 2000 and not measures else 32,
             learning_rate=chosen.learning_rate,
             warm_up=0.15,
         )
-        self._batches = ClassifierBatches(stem, self.schedule, chosen.generated_per_real, inputs)
+        self._batches = ClassifierBatches(stem, self.schedule, chosen, inputs, measures, values)
 
         if start:
             copy_weights(start, network, data.labels)
@@ -71,11 +77,11 @@ class ClassifierTrainer:
             stem.hold_still()
         hardware.place(network)
         named = defaults.choose_naming(recipe, inputs.start_card) and not data.several
-        attributes = name_attributes(a.size) if named else ()
+        attributes = stroke_attributes(a.size) if named else measures
         self.objective = Objective(network, choose_penalties(chosen, a.softmax_over), attributes).to(hardware.device)
         self.optimizer = make_optimizer(network)
-        self.digest = _digest(data) + stem.origin
-        self._card = ClassifierCard(
+        self.digest = _digest(data, values) + stem.origin
+        card = ClassifierCard(
             format=FORMAT,
             architecture=a,
             labels=data.labels,
@@ -86,6 +92,7 @@ class ClassifierTrainer:
                 len(data.train), len(data.validation), len(data.test), len(data.generated), stem.fonts
             ),
         )
+        self.validator = Validator(stem, network, card, values)
         log.info(
             "training the %s preset on images of %dx%dx%d; %s; on %s",
             *(a.preset, a.size, a.size, a.channels, stem.variety, hardware),
@@ -108,16 +115,18 @@ class ClassifierTrainer:
             self.stem.hold_still()
 
     def scores(self, indices: Integers) -> Scores:
-        return scores_of(served(self.stem, self.network, self._card, indices), self.data.all_targets[indices])
+        return self.validator.serve(indices, varied=True).scores
 
     def validation_error(self) -> float:
-        return self.scores(self.data.validation).outcome().error
+        served = self.validator.serve(self.data.validation, varied=True)
+        self.validator.log_measures(served)
+        return served.scores.outcome().error
 
     def assess(self) -> Assessment:
         stem, data, validation = self.stem, self.data, self.scores(self.data.validation)
         kept = self._inputs.start_card if self._inputs.recipe.keep_classes else None
         if kept:
-            compare_errors(stem, (stem.earlier_network().to(self._inputs.hardware.device), kept), self._card)
+            self.validator.compare_errors(stem.earlier_network().to(self._inputs.hardware.device), kept)
         completed = stem.complete()
         if keeps_calibration(validation.outcome().right.tolist(), bool(kept)) and kept:
             sure = max(kept.calibration.sure, EVEN_ODDS)
@@ -126,8 +135,11 @@ class ClassifierTrainer:
             calibration = calibrate(validation, completed.familiar)
         outcome = validation.outcome(calibration.present)
         card = replace(
-            self._card,
-            format=oldest_format(self.network.architecture, stem.method, calibration),
+            self.validator.card,
+            attributes=self.validator.fitted_attributes(),
+            format=oldest_format(
+                self.network.architecture, stem.method, calibration, bool(self.validator.card.measures)
+            ),
             calibration=calibration,
             validation_error=outcome.error,
             test_error=self.scores(data.test).outcome(calibration.present).error if len(data.test) else None,
@@ -136,8 +148,9 @@ class ClassifierTrainer:
         return Assessment(card, outcome.confusion, completed.examples, network=completed.network, reports=reports)
 
 
-def _digest(data: Catalogue) -> str:
-    """It covers the labels and the split. A newer image library may change the pixels, and must still resume."""
+def _digest(data: Catalogue, values: Floats) -> str:
+    """It covers the labels, values and split. A newer image library may change the pixels, and must still resume."""
     return hashlib.sha256(
         repr((data.labels, data.all_targets[data.train].ravel().tolist(), len(data.validation))).encode()
+        + values.tobytes()
     ).hexdigest()

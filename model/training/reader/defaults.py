@@ -20,6 +20,9 @@ _ONLY_FOR_CLASSIFIERS = (
     "keep_classes",
     "capsule_types",
     "attributes",
+    "measure",
+    "turn",
+    "anticlockwise",
 )
 
 # A new reader learns mostly from generated fields. A fine-tuned one needs only enough of them not to forget.
@@ -30,7 +33,7 @@ _MOST_EPOCHS = 36
 
 def choose_architecture(recipe: Recipe, start: ReaderArchitecture | None) -> ReaderArchitecture:
     for name in _ONLY_FOR_CLASSIFIERS:
-        if getattr(recipe, name) is not None:
+        if getattr(recipe, name) not in (None, ()):
             raise CapsnetError(f"--{name.replace('_', '-')} does not apply to a reader: leave it out")
     if recipe.learning_rate == 0:
         raise CapsnetError("with --learning-rate 0 a reader would learn nothing: raise it, or leave it out")

@@ -15,6 +15,7 @@ from capsnet.model.data import idx
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.loading import load
 from capsnet.model.training.classifier.batches import epoch_order
+from capsnet.model.training.classifier.hyperparameters import Hyperparameters
 from tests.pictures import SEVEN, write_shapes
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (6, 5, 5), np.uint8)
@@ -76,7 +77,7 @@ def test_a_rare_class_is_shown_more_often_and_held_out_images_never(tmp_path):
     write_shapes(tmp_path / "train", ["rare"], per_class=5)
     write_shapes(tmp_path / "test", ["common", "rare"], per_class=3)
     data = load(list_samples(str(tmp_path)), "resize", 8, 1)
-    shown = epoch_order(data, 0, 0, 0)
+    shown = epoch_order(data, Hyperparameters(), 0, 0)
     assert set(shown) == set(data.train) and len(data.test) == 6 and not set(shown) & {*data.test, *data.validation}
     assert np.bincount(data.targets[shown]).tolist() == [90, 20]
 

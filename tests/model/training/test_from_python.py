@@ -11,6 +11,7 @@ from PIL import Image
 from capsnet.app.client import Client
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.data.in_memory import array_samples
 from capsnet.model.data.listing import list_samples
 from capsnet.model.nn import CapsuleNetwork, route
 from capsnet.model.training import run, save_checkpoint, train
@@ -84,12 +85,23 @@ def test_tensors_and_bytes_are_the_same_images(tmp_path, monkeypatch):
     assert np.array_equal(runs[0].images, runs[1].images) and runs[0].validation.tolist() == [8, 9]
 
 
+def test_palette_images_and_any_tensors_are_converted():
+    red = Image.new("P", (16, 16), 1)
+    red.putpalette([0, 0, 0, 255, 0, 0])
+    half = torch.full((3, 16, 16), 0.5, dtype=torch.bfloat16, requires_grad=True)
+    first, second = array_samples(([red, half], torch.tensor([0.0, 1], requires_grad=True)), ("a", "b"), "train")
+    assert first.source[0, 0].tolist() == [255, 0, 0] and (second.source == 128).all() and second.label == "b"
+
+
 IMAGES = np.zeros((4, 16, 16), np.uint8)
 
 
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
+        ((IMAGES, [[0], [0, 1], [1], [1]]), {}, "differ in length"),
+        ((IMAGES, [0, 0, 0, 0]), {}, "at least 2 classes"),
+        ((IMAGES, None), {"values": {"size": [1, 2]}}, "must be 4 numbers"),
         ((IMAGES, [0, 1]), {}, "a target for each image"),
         ((IMAGES - 0.5, [0, 1, 0, 1]), {}, "floats from 0 to 1"),
         ((IMAGES.reshape(4, -1), [0, 1, 0, 1]), {}, r"not \[256\]"),

@@ -17,7 +17,7 @@ NUMBERS = {"probabilities", "poses"}
 FIELDS = {
     "classify": {"model", "model_version", "status", "reason", "label", "label_index", "confidence"}
     | {"present", "labels", "probabilities"},
-    "capsules": {"poses", "attributes"},
+    "capsules": {"poses", "attributes", "margins"},
     "routing": {"softmax_over", "input_grid", "input_lengths", "couplings", "iteration_poses", "conv_layers"},
 }
 
@@ -75,6 +75,7 @@ def test_npz_holds_the_json_fields(http):
     archive, document = np.load(io.BytesIO(reply.content)), http.post("/v1/routing", content=PNG).json()
     assert reply.headers["content-type"] == "application/x-npz"
     assert reply.headers["content-disposition"] == 'attachment; filename="reply.npz"'
+    assert document.pop("margins") == {}
     document |= {f"attributes.{name}": value for name, value in document.pop("attributes").items()}
     assert set(archive) == set(document) - {"reason", "conv_layers"}
     for name, array in archive.items():

@@ -30,7 +30,7 @@ def test_health_and_metadata(client, http):
     assert client.get_server_metadata()["extensions"] == ["binary_tensor_data"]
     metadata = client.get_model_metadata("digits")
     assert client.get_model_metadata("digits", metadata["versions"][0]) == metadata
-    assert metadata["outputs"][-1] == {"name": "couplings", "datatype": "FP32", "shape": [-1, 3, 1152, 10]}
+    assert metadata["outputs"][4] == {"name": "couplings", "datatype": "FP32", "shape": [-1, 3, 1152, 10]}
     assert http.get("/v2/health/ready").json() == {"ready": True}
 
 
@@ -41,7 +41,9 @@ def test_files_give_every_output(client, predictor, compression):
     assert result.get_response()["id"] == "r1"
     assert result.as_numpy("label").tolist() == [*(b"%d" % d for d in range(10)), b""]
     assert result.as_numpy("status")[-1] == b"blank"
-    for name in ("probabilities", "poses", "couplings"):
+    assert result.as_numpy("attributes")[7] == pytest.approx([*predictor.capsules(SEVEN).attributes.values()], abs=0.01)
+    assert result.as_numpy("margins").shape == (11, 0) and not result.as_numpy("attributes")[-1].any()
+    for name in ("probabilities", "poses", "couplings", "confidence"):
         np.testing.assert_allclose(result.as_numpy(name)[7], getattr(predictor.routing(SEVEN), name), atol=1e-4)
 
 

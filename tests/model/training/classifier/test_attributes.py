@@ -8,7 +8,8 @@ import torch
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.attributes import read_attributes
 from capsnet.model.training import run, train
-from capsnet.model.training.classifier.attributes import Naming, measure, name_attributes
+from capsnet.model.training.classifier.naming import Naming
+from capsnet.model.training.classifier.strokes import measure, stroke_attributes
 from tests.pictures import FIXTURES, SEVEN, sheet
 
 
@@ -30,13 +31,15 @@ def test_the_measures_of_known_strokes(degrees, thickness, apart):
 
 
 def test_a_pose_that_names_its_image_costs_nothing_and_reads_back():
-    attributes, image = name_attributes(56), strokes(20, 5, 16)
+    attributes, image = stroke_attributes(56), strokes(20, 5, 16)
     named = (measure(image)[0] - torch.tensor([a.offset for a in attributes])) / torch.tensor(
         [a.scale for a in attributes]
     )
     pose = 0.8 * torch.cat([named, (1 - named.square().sum()).sqrt()[None], torch.zeros(12)])
-    assert Naming(attributes)(pose[None], image).item() == pytest.approx(0, abs=1e-9)
-    assert [*read_attributes(attributes, pose.numpy()).values()] == pytest.approx(measure(image)[0].tolist(), abs=1e-2)
+    assert Naming(attributes)(pose[None], image, None, torch.tensor([True])).item() == pytest.approx(0, abs=1e-9)
+    assert [*read_attributes(attributes, pose.numpy())["attributes"].values()] == pytest.approx(
+        measure(image)[0].tolist(), abs=1e-2
+    )
 
 
 def test_replies_read_the_winning_pose_and_nothing_else(http):

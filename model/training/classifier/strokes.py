@@ -1,20 +1,19 @@
-"""Teach the first dimensions of every class's pose to be a character's slant, stroke thickness and width."""
+"""The attributes of `--attributes`: a character's slant, stroke thickness and width, measured in its image."""
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from capsnet.model.checkpoint.attributes import Attribute
-from capsnet.model.training.classifier.augmentation import pixel_centres, restyle
+from capsnet.model.training.classifier.augmentation import pixel_centres
 
-_LARGEST = 0.55  # component of a pose of length 1: all three must fit, and leave room for the rest
 _TAIL = 0.01  # the share of the ink on each side that a width leaves out
 # Twice a stroke's area over its outline understates its thickness, since the outline includes its ends. With this
 # factor it agrees with twice the mean distance from the skeleton to the edge, on MNIST's training images.
 _ENDS = 1.04
 
 
-def name_attributes(size: int) -> tuple[Attribute, ...]:
+def stroke_attributes(size: int) -> tuple[Attribute, ...]:
     """For images of this side. A typical digit's components are 0, and one standard deviation is about 0.12."""
     return (
         Attribute("slant", 0, "degrees", scale=130, offset=8),
@@ -50,35 +49,3 @@ def _thickness(ink: Tensor) -> Tensor:
     rising, falling = shape[..., 1:, :-1] - shape[..., :-1, 1:], shape[..., 1:, 1:] - shape[..., :-1, :-1]
     outline = torch.hypot(rising, falling).sum(dim=(1, 2, 3)) / 2**0.5
     return _ENDS * shape.sum(dim=(1, 2, 3)) / outline.clamp_min(1)  # twice the ratio, in pixels twice as large
-
-
-class Naming(nn.Module):
-    """The training signal for `attributes`, which must be those of `name_attributes`."""
-
-    offsets: Tensor
-    scales: Tensor
-
-    def __init__(self, attributes: tuple[Attribute, ...]) -> None:
-        super().__init__()
-        self.register_buffer("offsets", torch.tensor([float(a.offset) for a in attributes]))
-        self.register_buffer("scales", torch.tensor([float(a.scale) for a in attributes]))
-
-    def forward(self, poses: Tensor, images: Tensor) -> Tensor:
-        """The squared error [B] of the poses [B, 16] of these images' classes."""
-        components = F.normalize(poses, dim=1, eps=1e-2)[:, : len(self.scales)]
-        return (components - self._components(images)).square().sum(dim=1)
-
-    def restyled(self, poses: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
-        """For the decoder: the first half of the images in another style, and poses that differ only by naming it.
-
-        The other dimensions could tell the old style too. This teaches the decoder to follow the named ones.
-        """
-        half, named = len(images) // 2, len(self.scales)
-        changed = restyle(images[:half])
-        lengths = torch.linalg.vector_norm(poses[:half].detach(), dim=1, keepdim=True)
-        moved = torch.cat([lengths * self._components(changed), poses[:half, named:]], dim=1)
-        return torch.cat([moved, poses[half:]]), torch.cat([changed, images[half:]])
-
-    def _components(self, images: Tensor) -> Tensor:
-        with torch.autocast(images.device.type, enabled=False):
-            return ((measure(images) - self.offsets) / self.scales).clamp(-_LARGEST, _LARGEST)
