@@ -15,6 +15,7 @@ from capsnet.model.system.cores import usable_cores
 
 BASELINE = ["-m", "uvicorn", "--factory", "benchmarks.baseline:create_app", "--port", "{port}", "--no-access-log"]
 
+COMPARED = "classify", "digits-fast", "routing, npz"  # with an earlier release
 EVERY_MODEL = "/v1/classify?model=digits-attention", "/v1/read"  # that the timed loads leave out
 
 Rival = tuple[list[str], int]  # Python's arguments, and torch's threads
@@ -34,12 +35,24 @@ def try_rival(rival: Rival, work: Work, seconds: int) -> tuple[Load, Load]:
         return measured(server, work, 32, seconds), measured(server, work, 1, 3)
 
 
-def try_release(checkout: Path, work: Work, seconds: int) -> Load:
-    """With this environment's libraries."""
+def compare_with(checkout: Path, works: dict[str, Work], seconds: int, rounds: int) -> None:
+    """An earlier release, on this environment's libraries. Both servers stay up, and take each load in turn."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "capsnet").symlink_to(checkout.resolve())
-        with running(OURS, work, PYTHONPATH=folder) as server:
-            return measured(server, work, 32, seconds)
+        with running(OURS, works["classify"], PYTHONPATH=folder) as earlier, running(OURS, works["classify"]) as ours:
+            for name in COMPARED:
+                theirs, own = list[float](), list[float]()
+                turns = [(earlier, theirs), (ours, own)]
+                for _ in range(rounds):
+                    for server, rates in turns:
+                        rates.append(measured(server, works[name], 32, seconds).rate)
+                    turns.reverse()
+                ratios = [round(now / then, 2) for now, then in zip(own, theirs, strict=True)]
+                print(
+                    f"{name:16} {median(own):6.0f}/s, the earlier release {median(theirs):6.0f}/s: "
+                    f"{median(ratios):.2f} times, rounds {ratios}",
+                    flush=True,
+                )
 
 
 def weigh(server: Running, after: str, figures: dict[str, list[float]]) -> None:
@@ -51,7 +64,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=8, help="of each load")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, which then takes turns too")
+    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, to compare with first")
+    parser.add_argument("--only-earlier", action="store_true", help="stop after that comparison")
     options = parser.parse_args()
     seconds, cores, files = options.seconds, usable_cores(), digit_files()
     raw = Work(files)
@@ -66,6 +80,10 @@ def main() -> None:
         "routing, JSON": Work(files, "/v1/routing"),
     }
     print(processor())
+    if options.earlier:
+        compare_with(options.earlier, works, seconds, options.rounds)
+    if options.only_earlier:
+        return
 
     def litserve(workers: int, batch: int) -> Rival:
         return ["-m", "benchmarks.litserve_server", "{port}", str(workers), str(batch)], cores // workers
@@ -80,8 +98,6 @@ def main() -> None:
     figures: dict[str, list[float]] = defaultdict(list)
     photos = Work([phone_photo(seed) for seed in range(2)])
     for _ in range(options.rounds):
-        if options.earlier:
-            loads["earlier release"].append(try_release(options.earlier, raw, seconds))
         with running(OURS, raw) as server:
             figures["start-up, s"].append(server.startup_seconds)
             loads["classify, alone"].append(measured(server, raw, 1, 3))
@@ -111,8 +127,6 @@ def report(loads: dict[str, list[Load]], figures: dict[str, list[float]]) -> Non
     baselines = [name for name in loads if name.startswith("baseline")]
     for model in ("classify", "digits-fast"):
         print(f"{model} over the baseline: {rate[model] / max(rate[name] for name in baselines):.1f}")
-        if "earlier release" in rate:
-            print(f"{model} over the earlier release: {rate[model] / rate['earlier release']:.2f}")
     print(f"rate over LitServe's: {rate['classify'] / rate['LitServe']:.2f}")
     print(f"latency over the baseline's: {latency['classify, alone'] / min(latency[name] for name in baselines):.2f}")
     print(f"npz routing over classify: {rate['routing, npz'] / rate['classify']:.2f}")
