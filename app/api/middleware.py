@@ -11,6 +11,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from capsnet.app.api.access_log import log_request
 from capsnet.app.problems import problem, route_path
 from capsnet.app.service.metrics import Metrics
 from capsnet.app.settings import Settings
@@ -90,7 +91,7 @@ class Observe:
                 "code": scope.get("problem"),
                 "ms": round(1000 * seconds, 2),
             }
-            log.info("request", extra={"fields": fields})
+            log_request(fields)
 
 
 class Refusals:
