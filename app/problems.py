@@ -55,6 +55,8 @@ def route_path(scope: Scope) -> str:
 
 
 def problem(scope: Scope, error: CapsnetError) -> Response:
+    # Its traceback would keep the upload alive, in a reference cycle, long after its bytes were released.
+    error.__traceback__ = None
     status = STATUSES[error.code]
     scope["problem"] = error.code
     detail = str(error).encode(errors="replace").decode()  # a client's JSON may hold half a surrogate pair

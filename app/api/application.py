@@ -10,6 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 from capsnet.app.api import explorer, operations
 from capsnet.app.api.middleware import Observe, Refusals, RequireKey
 from capsnet.app.api.v1 import form, images, models, tracing
+from capsnet.app.api.v1.routes import DirectRoutes
 from capsnet.app.api.v2 import routes as inference_protocol
 from capsnet.app.api.v2.messages import HEADER_LENGTH
 from capsnet.app.problems import problem
@@ -40,6 +41,7 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
         family.add_routes(app)
 
     # The last added is the first to see a request.
+    app.add_middleware(DirectRoutes, app.routes)
     if settings.api_key:
         app.add_middleware(RequireKey, settings.api_key.get_secret_value(), settings.public_metrics)
         _document_key(app)
@@ -57,8 +59,7 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
 
 
 async def _refuse(request: Request, error: CapsnetError) -> Response:
-    # Its traceback would keep the upload alive, in a reference cycle, long after its bytes were released.
-    return problem(request.scope, error.with_traceback(None))
+    return problem(request.scope, error)
 
 
 async def _refuse_route(request: Request, error: HTTPException) -> Response:

@@ -1,23 +1,41 @@
-"""Registers a route that parses its own request, and documents it."""
+"""Routes that parse their own request, which with FastAPI's parsing would cost as much as the network does."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.routing import APIRoute
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from capsnet.app.api.replies import NPZ
 from capsnet.app.api.v1 import queries
-from capsnet.app.problems import PROBLEMS
+from capsnet.app.problems import PROBLEMS, problem, route_path
+from capsnet.model.errors import CapsnetError
 
 Known = type[queries.Parameters]  # the parameters that a route takes
 
 
-class _BareRoute(APIRoute):
-    """Its endpoint takes the request as it is. FastAPI's own parsing would cost as much as the network does."""
+class _DirectRoute(APIRoute):
+    """FastAPI documents it and refuses other methods, but `DirectRoutes` calls its endpoint."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
+
+class DirectRoutes:
+    """The innermost middleware. FastAPI's router and the layers around it would add 5% to a small request."""
+
+    def __init__(self, app: ASGIApp, routes: Iterable[BaseRoute]) -> None:
+        self.app = app
+        self._routes = {route.path: route for route in routes if isinstance(route, _DirectRoute)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or not (route := self._routes.get(route_path(scope))):
+            return await self.app(scope, receive, send)
+        scope["route"] = route
+        try:
+            response = await route.endpoint(Request(scope, receive))
+            await response(scope, receive, send)
+        except CapsnetError as error:
+            await problem(scope, error)(scope, receive, send)
 
 
 def add_route(
@@ -37,7 +55,7 @@ def add_route(
     app.router.add_api_route(
         f"/v1/{name}",
         endpoint,
-        route_class_override=_BareRoute,
+        route_class_override=_DirectRoute,
         methods=["POST"],
         summary=summary,
         operation_id=name,

@@ -46,6 +46,14 @@ def test_only_probes_and_pages_are_open(guarded, prefix):
         assert (status(path), status(path, headers=KEY)) == (401, 200)
 
 
+@pytest.mark.parametrize("prefix", ["", "/caps"])
+def test_an_image_route_answers_with_or_without_the_prefix(guarded, prefix):
+    url = f"{guarded.url}{prefix}/v1/classify"
+    assert httpx.post(url, content=PNG, headers=KEY).status_code == 200
+    assert problem_of(httpx.post(url, headers=KEY), 400, "no_image")
+    assert problem_of(httpx.put(url, content=PNG, headers=KEY), 405, "method_not_allowed")
+
+
 def test_the_docs_page_needs_no_cdn_and_offers_a_file_picker(guarded):
     links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", httpx.get(f"{guarded.url}/docs").text)
     assert len(links) >= 3
