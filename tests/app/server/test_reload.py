@@ -101,6 +101,16 @@ def test_an_old_worker_finishes_its_requests_however_long_they_take_and_then_lea
         assert version(server) == NEW_VERSION
 
 
+def test_a_reload_does_not_wait_for_the_drain_that_a_stop_needs(folder):
+    with Server(folder, drain_seconds=600, hang_timeout=600) as server:
+        try:
+            assert reload(server)["message"] == "reloaded"
+        finally:
+            server.process.terminate()
+            for pid in server.workers():
+                os.kill(pid, signal.SIGKILL)
+
+
 def test_a_damaged_checkpoint_leaves_the_old_model_serving(folder):
     with Server(folder) as server:
         workers = server.workers()

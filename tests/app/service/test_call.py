@@ -237,6 +237,22 @@ async def test_a_large_reply_is_not_thrown_away_for_the_sake_of_an_upload(monkey
         assert reply.json()["label"] == "3" and len(reply.content) > 300_000 and (await photo).status_code == 200
 
 
+async def test_each_answered_request_gives_back_its_room_for_a_heavy_model(monkeypatch):
+    monkeypatch.setattr(Classify, "heavy", property(lambda _: True, lambda *_: None))
+    async with serving(create_app(Settings(checkpoints=[str(TINY)], queue_requests=3))) as client:
+        assert [(await client.post("/v1/classify", content=body)).status_code for body in DIGITS[:3]] == [200] * 3
+
+
+async def test_an_avif_holds_up_no_small_image_however_small_it_claims_to_be(monkeypatch):
+    app, gate = create_app(Settings(checkpoints=[str(TINY)])), gate_decoding(monkeypatch)
+    async with serving(app) as client:
+        avif = asyncio.create_task(client.post("/v1/classify", content=encoded(sheet((32, 32)), "AVIF")))
+        await until(lambda: gate.calls)
+        assert (await client.post("/v1/classify", content=DIGITS[5])).status_code == 200 and not avif.done()
+        gate.open.set()
+        assert (await avif).status_code == 200
+
+
 async def test_a_hang_up_ends_a_long_batch_and_frees_its_room(monkeypatch):
     app, gate = create_app(Settings(checkpoints=["digits"], queue_pixels=1)), gate_decoding(monkeypatch)
     async with serving(app) as client:
