@@ -47,10 +47,11 @@ async def _many_images(known: Known, request: Request) -> Response:
 
 
 async def _one_pose(known: Known, request: Request) -> Response:
+    asked = _ask_before_upload(request, known)
     async with Call(request) as call:
-        asked = await call.parse(_parse_pose)
-        _, task = _ask(request, known, (("model", asked.model),) if asked.model else ())
-        pixels = _only(await call.run(task, [ClassPose(asked.label, asked.pose)]))
+        pose = await call.parse(_parse_pose)
+        _, task = _ask(request, known, (("model", pose.model),)) if pose.model else asked or _ask(request, known)
+        pixels = _only(await call.run(task, [ClassPose(pose.label, pose.pose)]))
         return await call.reply(lambda: Response(to_png(Image.fromarray(pixels)), media_type="image/png"))
 
 
