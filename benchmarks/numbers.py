@@ -17,7 +17,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from capsnet.model import Predictor
+from capsnet.model import Predictor, Reading
 from capsnet.model.arrays import Pixels
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.listing import list_samples
@@ -30,20 +30,28 @@ PASTED = 500
 
 
 def accuracy(predictor: Predictor, peers: Readers, sets: dict[str, list[Field]]) -> None:
-    print("| Set | Fields | Digits right | Text right | `ok` | `ok` right |", *(f"{name} |" for name in peers))
-    means, pooled = [], []
+    """An answer is sure if it is `ok`, or doubted only for its separator."""
+    columns = "Set", "Fields", "Digits right", "Text right", "Sure", "Sure and right", "`blank`", *peers
+    print("|", *(f"{name} |" for name in columns))
+    means, pooled, blanks = [], [], 0
     for name, fields in sets.items():
         readings = [(predictor.read(pixels), text) for pixels, text in fields]
         right = [digits(reading.text) == digits(text) for reading, text in readings]
-        ok = [hit for hit, (reading, _) in zip(right, readings, strict=True) if reading.status == "ok"]
+        sure = [hit for hit, (reading, _) in zip(right, readings, strict=True) if is_sure(reading)]
         theirs = [share([digits(read(pixels)) == digits(text) for pixels, text in fields]) for read in peers.values()]
         exact = share([reading.text == text for reading, text in readings])
-        print(f"| {name} | {len(fields)} |", cells(share(right), exact, len(ok) / len(fields), share(ok), *theirs))
+        blank = sum(reading.status == "blank" and text != "" for reading, text in readings)
+        ours = cells(share(right), exact, len(sure) / len(fields), share(sure))
+        print(f"| {name} | {len(fields)} | {ours} {blank} |", cells(*theirs), flush=True)
         means.append([share(right), *theirs])
-        pooled += ok
-    ours, *theirs = np.mean(means, axis=0)
-    count = sum(map(len, sets.values()))
-    print(f"| mean; `ok` pooled | {count} |", cells(ours), "|", cells(len(pooled) / count, share(pooled), *theirs))
+        pooled, blanks = pooled + sure, blanks + blank
+    (mean, *theirs), count = np.mean(means, axis=0), sum(map(len, sets.values()))
+    ours = f"{cells(mean)} | {cells(len(pooled) / count, share(pooled))}"
+    print(f"| mean of the sets; the rest pooled | {count} | {ours} {blanks} |", cells(*theirs))
+
+
+def is_sure(reading: Reading) -> bool:
+    return reading.status == "ok" or reading.reason == "ambiguous_separator"
 
 
 def speed(predictor: Predictor, peers: Readers, fields: list[Field]) -> None:
@@ -56,7 +64,7 @@ def speed(predictor: Predictor, peers: Readers, fields: list[Field]) -> None:
             read(pixels)
             seconds[name].append(time.process_time() - began)
     for name, times in seconds.items():
-        print(f"{name}: median {1000 * statistics.median(times):.1f} ms of CPU time, over {len(times)} fields")
+        print(f"{name}: mean {1000 * statistics.mean(times):.1f} ms of CPU time, over {len(times)} fields")
 
 
 def rapidocr(with_detector: bool) -> Readers:

@@ -38,6 +38,7 @@ class Cut:
 @dataclass(frozen=True)
 class Line:
     cuts: tuple[Cut, ...]  # the likeliest first
+    picture_size: tuple[int, int]  # the width and height of the picture that it lies in
     several: bool = False  # there is another line of writing, or a second number on this one
     squeezed: bool = False  # the line was too long for a strip
 
@@ -58,7 +59,9 @@ def find_line(pixels: Raster, height: int, ink: Ink = "auto", rank: int = 0) -> 
         if again := search(closer.pixels, has_margin=True):
             view, found = closer, replace(again, several=found.several or again.several)
     strength = darker_than_paper(view.pixels, max(5, _STROKE_WINDOW * found.height))
-    return _cut(view, strength, strength * found.writing, found.bounds, height, found.several)
+    left, top, right, bottom = frame(found.bounds)
+    cuts = _cuts(view, strength, strength * found.writing, found.bounds, height)
+    return Line(cuts, grey.shape[::-1], found.several, right - left > _MOST_SQUEEZE * MAX_ASPECT * (bottom - top))
 
 
 def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
@@ -73,14 +76,14 @@ def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
             if rows >= _THINNEST:
                 yield from filter(None, (find_line(grey, height, "dark", rank) for rank in (0, 1)))
                 whole = View(grey, Placement(grey.shape[::-1], (0, 0, grey.shape[1], grey.shape[0])))
-                yield _cut(whole, strength, strength, (x, y, x + width, y + rows), height)
+                yield Line(_cuts(whole, strength, strength, (x, y, x + width, y + rows), height), grey.shape[::-1])
 
 
 def _grey(pixels: Raster) -> Raster:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
 
 
-def _cut(view: View, strength: Raster, writing: Raster, bounds: Box, height: int, several: bool = False) -> Line:
+def _cuts(view: View, strength: Raster, writing: Raster, bounds: Box, height: int) -> tuple[Cut, ...]:
     left, top, right, bottom = bounds
     cuts, size = [], bottom - top
     for beside, above, stretch in _CUTS:
@@ -88,8 +91,7 @@ def _cut(view: View, strength: Raster, writing: Raster, bounds: Box, height: int
         box = frame((sides[0], top - above * size, sides[1], bottom + above * size))
         strip, box = cut_strip(strength, writing, box, height, stretch)
         cuts.append(Cut(strip, Placement(strip.shape[::-1], view.placement.locate(box), view.placement.slope)))
-    left, top, right, bottom = frame(bounds)
-    return Line(tuple(cuts), several, right - left > _MOST_SQUEEZE * MAX_ASPECT * (bottom - top))
+    return tuple(cuts)
 
 
 def _closer(grey: Raster, view: View, found: Found) -> View:

@@ -27,7 +27,7 @@ _ONLY_FOR_CLASSIFIERS = (
 
 # A new reader learns mostly from generated fields. A fine-tuned one needs only enough of them not to forget.
 _GENERATED_FOR_NEW, _FEWEST_GENERATED, _GENERATED_FOR_EACH_REAL = 30_000, 600, 0.6
-_SEEN_BY_NEW, _SEEN_BY_TUNED = 300_000, 100_000  # the fields that a run sees in all
+_SEEN_BY_NEW, _SEEN_BY_TUNED = 300_000, 45_000  # the fields that a run sees in all
 _MOST_EPOCHS = 36
 
 
