@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Integers, Raster
-from capsnet.model.images.line.segments import with_segments_joined
 
 _LOWEST = 6  # pixels: a lower mark is a speck, a dot or a dash
 _CUT_OFF = 0.3  # what a mark counts for if it runs out of the top or bottom, as a neighbour's does
@@ -46,7 +45,7 @@ def find_marks(mask: Raster, strength: Raster) -> Marks:
     weight *= np.where(((top == 0) | (top + height == len(mask))) & (height < _FILLS * len(mask)), _CUT_OFF, 1)
     kept = np.argsort(-weight)[: min(np.count_nonzero(weight), _MOST_MARKS)]
     bounds = np.stack([left, top, left + width, top + height], axis=1)[kept]
-    return Marks(with_segments_joined(bounds, area[kept], len(mask)), darkness[kept], weight[kept])
+    return Marks(bounds, darkness[kept], weight[kept])
 
 
 def _stroke_counts(mask: Raster) -> Raster:

@@ -16,6 +16,7 @@ Font = ImageFont.FreeTypeFont
 
 _SIZE = 64
 _IN_NO_FONT = "\uffff"  # shows what a font draws for a character that it lacks
+_STAND_INS = {"\N{EN DASH}": "-", "°": "%"}  # any other that Pillow's font lacks is a currency
 
 
 class Fonts:
@@ -43,13 +44,14 @@ class Fonts:
         return family[int(random.integers(len(family)))]
 
     def glyph(self, character: str, font: Font, filled: bool) -> Glyph:
-        """Another font stands in if this one lacks the character."""
+        """Another font stands in if this one lacks the character, and another character if all do."""
         key = font, character, filled
         if key not in self._traced:
             fonts = (font, self._default, *(family[0] for family in self._families))
-            font = next((each for each in fonts if _has(each, character)), font)
-            _, top, _, bottom = (edge + _SIZE // 4 for edge in font.getbbox("8"))
-            self._traced[key] = from_picture(_rendered(character, font), filled, top, bottom)
+            if not (holder := next((each for each in fonts if _has(each, character)), None)):
+                holder, character = self._default, _STAND_INS.get(character, "$")
+            _, top, _, bottom = (edge + _SIZE // 4 for edge in holder.getbbox("8"))
+            self._traced[key] = from_picture(_rendered(character, holder), filled, top, bottom)
         return self._traced[key]
 
 

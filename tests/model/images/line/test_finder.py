@@ -124,19 +124,7 @@ def test_a_second_number_is_noticed(text, at):
     assert find(paper).several
 
 
-def test_a_seven_segment_display_is_one_line():
-    paper = sheet((300, 160))
-    draw = ImageDraw.Draw(paper)
-    for x in (60, 120, 180):  # three 0s
-        for y in (40, 116):
-            draw.rectangle((x + 8, y, x + 32, y + 4), "black")
-        for dx, y in ((0, 46), (36, 46), (0, 84), (36, 84)):
-            draw.rectangle((x + dx, y, x + dx + 4, y + 30), "black")
-    assert_frames(line := find(paper), np.array([(60, 40, 220, 120)]))
-    assert not line.several
-
-
-def test_ones_in_two_lines_are_no_display():
+def test_ones_in_two_lines_are_two_lines():
     paper = sheet((300, 200))
     for y in (50, 100):
         ImageDraw.Draw(paper).rectangle((90, y, 94, y + 40), "black")

@@ -8,6 +8,7 @@ from capsnet.model.checkpoint.reader_architecture import CHARACTERS
 from capsnet.model.tasks.read.pattern import Pattern
 from capsnet.model.training.generated.digit_paths import DIGIT_PATHS
 from capsnet.model.training.generated.fields import generate_strip
+from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.glyphs import from_path, from_picture
 from capsnet.model.training.generated.sources import Sources
 from tests.pictures import digit
@@ -62,3 +63,9 @@ def test_a_thick_stroke_is_traced_down_its_middle_or_around_its_edge():
     middle, outline = (from_picture(bar, filled, 0, 50).points for filled in (False, True))
     assert np.ptp(middle[(middle[:, 1] > 20) & (middle[:, 1] < 80), 0]) == 0
     assert np.ptp(outline[:, 0]) == pytest.approx(20)
+
+
+def test_a_minus_that_no_font_has_is_still_a_dash():
+    fonts = Fonts()
+    width, height = np.ptp(fonts.glyph("\N{EN DASH}", fonts.choose(np.random.default_rng(0)), True).points, axis=0)
+    assert width > 2 * height
