@@ -46,7 +46,8 @@ def draw_field(sources: Sources, random: Generator) -> DrawnField:
     if pitch:
         writing = set_in_boxes(wording.boxed_field(random), hand, pitch, random)
     else:
-        writing = set_freely(wording.free_field(hand.prints, random), hand, random)
+        tokens = wording.ones(random) if hand.style == "mouse" else wording.free_field(hand.prints, random)
+        writing = set_freely(tokens, hand, random)
     boxes = np.array([[*glyph.points.min(axis=0), *glyph.points.max(axis=0)] for glyph in writing.glyphs])
     boxes += (-4, -4, 4, 4)  # the pen's own width
     bounds = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
@@ -54,14 +55,14 @@ def draw_field(sources: Sources, random: Generator) -> DrawnField:
         bounds = bounds[0], 0, bounds[2], 100
 
     sheet = Sheet(frame(_as_found(bounds, pitch is not None, random)))
-    plain = random.random() < (0.5 if hand.prints else 0.2)  # with nothing but the writing on the paper
+    plain = random.random() < (0.9 if hand.style == "mouse" else 0.5 if hand.prints else 0.2)  # no rules or neighbours
     strays = [] if plain else clutter.stray_marks(bounds, hand, random)
     sheet.write(writing.strokes + strays, choose_nib(sheet.scale, random, 11 if hand.style == "dots" else 7.5), random)
     if pitch:
         clutter.draw_boxes(sheet, len(writing.tokens), pitch, random)
     elif not plain:
         clutter.draw_rules(sheet, bounds, random)
-    grey = screenshot(sheet) if plain and random.random() < 0.3 else photograph(sheet, random)
+    grey = screenshot(sheet) if plain and random.random() < 0.4 else photograph(sheet, random)
     labels = [token.label for token in writing.tokens]
     return DrawnField(grey, "".join(labels), sheet, bounds, boxes[[bool(label) for label in labels]], bool(strays))
 

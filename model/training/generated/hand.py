@@ -11,7 +11,7 @@ from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import Token, pick
 
 # Where the digits come from, and how often. A mixed hand takes each from the paths or the pictures.
-_WRITTEN = {"paths": 11, "mixed": 9, "pictures": 7, "bold pictures": 2, "traced font": 1}
+_WRITTEN = {"paths": 11, "mixed": 9, "pictures": 7, "bold pictures": 2, "traced font": 1, "mouse": 1}
 _PRINTED = {"font": 9, "segments": 2, "dots": 1}
 _STYLES = [style for style, share in (_WRITTEN | _PRINTED).items() for _ in range(share)]
 # In an old-style hand, how far each digit's top and bottom lie from those of the line.
@@ -41,6 +41,9 @@ class Hand:
         self.gap += 16 * (style == "dots") + 6 * (style == "segments")
         self.tucks = style == "segments" and random.random() < 0.8  # a display's point takes no room of its own
         self.gap_spread = self._care * (4 + 0.2 * abs(self.gap)) or 1.5
+        if style == "mouse":  # it draws a 1 straight down, which only its ends tell from a rule
+            self._care, self._bend, self._hooks, self.slant, self.joins = random.uniform(0, 0.3) ** 0.5, 0, 0, 0, 0
+            self._old_style, self.gap = 0, random.uniform(5, 70)
 
     def write(self, token: Token) -> Glyph:
         """Upright, with its left edge at 0."""
@@ -65,6 +68,8 @@ class Hand:
         if not character.isdigit():
             paths = CLOSING_DASHES if token == Token("ignored", "-") else MARKS[character]
             return from_path(pick(paths, random), 3 if character.isalpha() else 1.5, random)
+        if style == "mouse" and character == "1":
+            return from_path("30,0 30,100", 1, random)
         copies = "pictures" in style or (style == "mixed" and random.random() < 0.6)
         if copies and (glyph := self._sources.written(character, style == "bold pictures", random)):
             return glyph

@@ -65,6 +65,11 @@ def free_field(printed: bool, random: Generator) -> list[Token]:
     return tokens
 
 
+def ones(random: Generator) -> list[Token]:
+    """Mostly nothing but 1s."""
+    return [digit_token(pick((1,) * 40 + tuple(range(10)), random)) for _ in range(pick((1, 1, 2, 2, 3, 4), random))]
+
+
 def boxed_field(random: Generator) -> list[Token]:
     """One token for each box. Unused boxes are empty or crossed out."""
     used = digits(random) if random.random() < 0.82 else []
