@@ -1,6 +1,5 @@
 """Results as JSON, or as a NumPy archive."""
 
-import io
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +9,7 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
+from capsnet.app.api.npz import to_npz
 from capsnet.model.images.png import to_data_url
 from capsnet.model.results import Classification, Explanation, Failure, Reading, Routing
 from capsnet.model.results.form import PageReading
@@ -57,9 +57,7 @@ def negotiated_reply(document: dict[str, Any], request: Request) -> Response:
     accept = request.headers.get("accept", "")
     if NPZ not in accept or _quality(accept, NPZ) < max(_quality(accept, "application/json"), 0.001):
         return json_reply(document)
-    file = io.BytesIO()
-    np.savez(file, **dict(_flatten(document, "")))  # compressing would take 25 times as long
-    return Response(file.getvalue(), headers=_AS_A_FILE, media_type=NPZ)
+    return Response(to_npz(_flatten(document, "")), headers=_AS_A_FILE, media_type=NPZ)
 
 
 def _quality(accept: str, media_type: str) -> float:
