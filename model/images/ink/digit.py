@@ -13,6 +13,7 @@ from capsnet.model.images.ink.paper import (
     ink_strength,
     most_contrast,
     on_clean_canvas,
+    peak_of,
     shrink,
     stroke_width,
 )
@@ -94,8 +95,9 @@ def _frame(strength: Raster, bounds: Bounds, size: int) -> tuple[Raster, Box]:
 
 def _full_contrast(digit: Raster) -> Raster:
     """Scale the ink so that the strokes' cores are white, not only their darkest spot."""
-    inked = digit[digit > digit.max() // 4]
+    inked = digit[digit > peak_of(digit) // 4]
     if not inked.size:
         return digit
     rank = int(_CORE * inked.size)
-    return cv2.convertScaleAbs(digit, alpha=255 / int(np.partition(inked, rank)[rank]))
+    inked.partition(rank)
+    return cv2.convertScaleAbs(digit, alpha=255 / int(inked[rank]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from capsnet.model.arrays import Bounds, Raster
 from capsnet.model.images.ink.cell import border_pieces
-from capsnet.model.images.ink.paper import square
+from capsnet.model.images.ink.paper import peak_of, square
 from capsnet.model.images.ink.rules import without_box, without_rules
 
 _ATTEMPTS = 6  # each removes a box or some litter, and looks again
@@ -43,7 +43,7 @@ def isolate_digit(strength: Raster, floor: float) -> tuple[Raster, Bounds] | Non
     # A rule or a box may be darker than the digit, so the threshold is set anew once one is gone.
     strength = without_rules(strength, floor)
     for _ in range(_ATTEMPTS):
-        peak = int(strength.max())
+        peak = peak_of(strength)
         if peak < floor:
             return None
         _, mask = cv2.threshold(strength, max(_INK_LEVEL * peak, 0.5 * floor), 1, cv2.THRESH_BINARY)
@@ -67,9 +67,10 @@ def isolate_digit(strength: Raster, floor: float) -> tuple[Raster, Bounds] | Non
 
 
 def _mask_of(marks: list[_Mark], labels: Raster) -> Raster:
-    table = np.zeros(labels.max() + 1, np.uint8)
-    table[[mark.label for mark in marks]] = 1
-    return table.take(labels)
+    table = np.zeros(max(mark.label for mark in marks) + 2, np.uint8)  # the last is for all higher labels
+    for mark in marks:
+        table[mark.label] = 1
+    return table.take(labels, mode="clip")
 
 
 def _is_speck(mark: _Mark, mask: Raster) -> bool:

@@ -25,7 +25,12 @@ _MOST_GRAIN = 8  # grey levels; more in a two-toned picture is the strokes' own 
 
 def square(side: float) -> Raster:
     """An odd-sided structuring element."""
-    return np.ones((int(side) | 1,) * 2, np.uint8)
+    return cv2.getStructuringElement(cv2.MORPH_RECT, (int(side) | 1,) * 2)
+
+
+def peak_of(grey: Raster) -> int:
+    """On a small picture, NumPy's `max` takes several times as long."""
+    return int(cv2.norm(grey, cv2.NORM_INF))
 
 
 def shrink(pixels: Raster, side: int) -> Raster:

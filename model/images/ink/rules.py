@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Raster
-from capsnet.model.images.ink.paper import square
+from capsnet.model.images.ink.paper import peak_of, square
 
 _TILT = np.radians(14)
 _ACROSS = 0.93  # the share of the picture's width that a rule covers
@@ -70,7 +70,7 @@ class _Lines:
 
 def without_rules(strength: Raster, floor: float) -> Raster:
     """Erase straight lines that run across the whole picture, unless they are a cropped digit's strokes."""
-    level = max(0.5 * floor, _FAINTEST_RULE * int(strength.max()))
+    level = max(0.5 * floor, _FAINTEST_RULE * peak_of(strength))
     _, mask = cv2.threshold(strength, level, 1, cv2.THRESH_BINARY)
     _, _, width, height = cv2.boundingRect(mask)
     if width < _ACROSS * mask.shape[1] and height < _ACROSS * mask.shape[0]:
