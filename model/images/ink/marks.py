@@ -66,6 +66,11 @@ def isolate_digit(strength: Raster, floor: float) -> tuple[Raster, Bounds] | Non
     return None
 
 
+def weight_of(area: Raster | int, height: Raster | int, darkness: Raster | float) -> Raster:
+    """How much a mark looks like a character. The height caps the area, so that a blot does not outweigh a digit."""
+    return np.asarray(np.minimum(np.sqrt(area * height), 3 * height) * np.sqrt(height) * darkness)
+
+
 def _mask_of(marks: list[_Mark], labels: Raster) -> Raster:
     table = np.zeros(max(mark.label for mark in marks) + 2, np.uint8)  # the last is for all higher labels
     for mark in marks:
@@ -98,8 +103,7 @@ def _prominence(mark: _Mark, labels: Raster, strength: Raster) -> float:
     view = np.s_[top:bottom, left:right]
     darkness = float(strength[view][labels[view] == mark.label].mean())
     off_centre = math.hypot((left + right) / labels.shape[1] - 1, (top + bottom) / labels.shape[0] - 1)
-    size = math.sqrt(mark.area) * (mark.extent + bottom - top)
-    return size * darkness**2 * math.exp(-1.5 * off_centre**2)
+    return float(weight_of(mark.area, bottom - top, darkness)) * math.exp(-1.5 * off_centre**2)
 
 
 def _gather(main: _Mark, marks: list[_Mark], mask: Raster) -> tuple[list[_Mark], Bounds]:

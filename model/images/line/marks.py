@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Integers, Raster
+from capsnet.model.images.ink.marks import weight_of
 
 _LOWEST = 6  # pixels: a lower mark is a speck, a dot or a dash
 _CUT_OFF = 0.3  # what a mark counts for if it runs out of the top or bottom, as a neighbour's does
@@ -40,8 +41,7 @@ def find_marks(mask: Raster, strength: Raster) -> Marks:
     inked = np.flatnonzero(joined.view(bool))
     darkness = np.bincount(labels.ravel()[inked].astype(np.intp), strength.ravel()[inked], count) / area.clip(1)
 
-    # The area is capped by the height, so that a blot or a long flourish does not outweigh a digit.
-    weight = np.minimum(np.sqrt(area * height), 3 * height) * np.sqrt(height) * darkness * (height >= _LOWEST)
+    weight = weight_of(area, height, darkness) * (height >= _LOWEST)
     weight *= np.where(((top == 0) | (top + height == len(mask))) & (height < _FILLS * len(mask)), _CUT_OFF, 1)
     kept = np.argsort(-weight)[: min(np.count_nonzero(weight), _MOST_MARKS)]
     bounds = np.stack([left, top, left + width, top + height], axis=1)[kept]
