@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Bounds = tuple[int, int, int, int]  # left, top, right, bottom
+Box = tuple[float, float, float, float]  # the same, in fractions of a pixel
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Pixels = NDArray[np.uint8]

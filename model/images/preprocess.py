@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from capsnet.model.arrays import Floats, Pixels
+from capsnet.model.arrays import Box, Floats, Pixels
 from capsnet.model.images.decode import Opened, Picture, decode
-from capsnet.model.images.ink.digit import Box, normalise_digit
+from capsnet.model.images.ink.digit import normalise_digit
 from capsnet.model.images.ink.signs import has_sign
 from capsnet.model.options import Ink, Method
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from capsnet.model.arrays import Bounds, Raster
+from capsnet.model.arrays import Bounds, Box, Raster
 from capsnet.model.images.ink.crops import clean_crop
 from capsnet.model.images.ink.marks import isolate_digit
 from capsnet.model.images.ink.paper import (
@@ -19,8 +19,6 @@ from capsnet.model.images.ink.paper import (
 )
 from capsnet.model.images.ink.polarity import ink_is_light
 from capsnet.model.options import Ink
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 _SEARCH_SIDE = 400
 _FILL = 20 / 28  # MNIST fits a digit into 20 of its 28 pixels

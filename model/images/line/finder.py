@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from capsnet.model.arrays import Raster
+from capsnet.model.arrays import Box, Raster
 from capsnet.model.images.ink.paper import most_contrast
 from capsnet.model.images.ink.polarity import ink_is_light
 from capsnet.model.images.line.ink import darker_than_paper, ink_mask
 from capsnet.model.images.line.search import Found, search
-from capsnet.model.images.line.strip import MAX_ASPECT, Box, cut_strip, frame
+from capsnet.model.images.line.strip import MAX_ASPECT, cut_strip, frame
 from capsnet.model.images.line.view import Placement, View
 from capsnet.model.options import Ink
 
-KEPT_SIDE = 2000  # the pixels along its longer side that a picture should keep when it is decoded
+FIELD_SIDE = 2000  # the pixels along its longer side that a picture should keep when it is decoded
 _SEARCH_PIXELS = 500_000  # a larger picture is reduced for the first search
 _THINNEST, _LONGEST = 4, 4000  # pixels a side, for that search
 _LOOSE = 0.2  # a line lower than this share of the picture gets a closer look

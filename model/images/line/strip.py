@@ -5,9 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from capsnet.model.arrays import Raster
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+from capsnet.model.arrays import Box, Raster
 
 MARGIN, SIDE_MARGIN = 0.12, 0.22  # around the writing, in heights of the writing
 MAX_ASPECT = 32  # of a strip: room for 20 digits in wide boxes. A longer line is squeezed.

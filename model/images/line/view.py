@@ -7,8 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from capsnet.model.arrays import Bounds, Raster
-from capsnet.model.images.line.strip import Box
+from capsnet.model.arrays import Bounds, Box, Raster
 
 
 @dataclass(frozen=True)

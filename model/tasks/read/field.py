@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capsnet.model.arrays import Bounds, Pixels
+from capsnet.model.arrays import Bounds, Box, Pixels
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import Opened, decode
 from capsnet.model.images.ink.paper import shrink
-from capsnet.model.images.line import KEPT_SIDE, Line, find_line
-from capsnet.model.images.line.strip import Box
+from capsnet.model.images.line import FIELD_SIDE, Line, find_line
 from capsnet.model.options import Ink
 from capsnet.model.results.reading import Character, Reading, Reason
 from capsnet.model.tasks.base import Task
@@ -60,14 +59,14 @@ class Read(Task[Opened, Field, Reading]):
         super().__init__(model, query)
         self.query = query
         self.card = model.checkpoint.card_of(ReaderCard)
-        self.kept_side = 2 * KEPT_SIDE if query.box else KEPT_SIDE  # a box may be a small part of its page
+        self.kept_side = 2 * FIELD_SIDE if query.box else FIELD_SIDE  # a box may be a small part of its page
         self._reader = LineReader(model, self.card, Pattern.parse(query.digits, query.decimals))
         check_choice("ink", query.ink, Ink)
 
     def prepare(self, source: Opened) -> Field:
         picture = decode(source, self.query.ink, self.query.box)
         width, height = picture.width, picture.height
-        if width > max(_MOST_OBLONG * height, KEPT_SIDE):
+        if width > max(_MOST_OBLONG * height, FIELD_SIDE):
             raise CapsnetError(f"the image is {width}x{height}, too wide for one number: give a box", "too_large")
         return self.field(picture.pixels, self.query.box or (0, 0, width, height))
 

@@ -11,7 +11,7 @@ from capsnet.model.arrays import Pixels, Raster
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.alignment.geometry import cut, moved, moved_box, scaling, size_of
 from capsnet.model.images.decode import ImageSource, Picture, decode
-from capsnet.model.images.line import KEPT_SIDE
+from capsnet.model.images.line import FIELD_SIDE
 from capsnet.model.images.pages import Page, pages_of
 from capsnet.model.options import MAX_PIXELS, Ink
 from capsnet.model.results.form import FailedPage, FieldReading, PageReading, PageResult
@@ -20,7 +20,7 @@ from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.field import Read, ReadQuery
 from capsnet.model.tasks.read.layout import Aligned, Layout, Unaligned
 
-PAGE_SIDE = 2 * KEPT_SIDE  # the pixels that a page keeps along its longer side, since a field is a small part of it
+PAGE_SIDE = 2 * FIELD_SIDE  # the pixels that a page keeps along its longer side, since a field is a small part of it
 # In heights of a box: how far it is cut beyond its sides, and beyond its upper and lower edges, which writing crosses.
 _OVERSHOOT = 0.05, 0.1
 

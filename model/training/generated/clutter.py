@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.images.line.strip import Box
+from capsnet.model.arrays import Box
 from capsnet.model.training.generated import wording
 from capsnet.model.training.generated.glyphs import Glyph, from_path
 from capsnet.model.training.generated.hand import Hand

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.arrays import Floats, Raster
+from capsnet.model.arrays import Box, Floats, Raster
 from capsnet.model.images.line import other_lines
 from capsnet.model.images.line.ink import darker_than_paper
-from capsnet.model.images.line.strip import Box, cut_strip, frame
+from capsnet.model.images.line.strip import cut_strip, frame
 from capsnet.model.training.generated import clutter, wording
 from capsnet.model.training.generated.hand import Hand
 from capsnet.model.training.generated.layout import set_freely, set_in_boxes

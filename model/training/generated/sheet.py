@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from capsnet.model.arrays import Raster
-from capsnet.model.images.line.strip import Box
+from capsnet.model.arrays import Box, Raster
 from capsnet.model.training.generated.glyphs import Glyph, Points
 
 _ROWS = 96  # three times a strip's, so that lines drawn without anti-aliasing shrink to smooth ones

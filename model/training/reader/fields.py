@@ -14,7 +14,7 @@ from capsnet.model.data.splits import hold_out
 from capsnet.model.data.text import to_csv
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
-from capsnet.model.images.line import KEPT_SIDE, find_line
+from capsnet.model.images.line import FIELD_SIDE, find_line
 from capsnet.model.training.generated.fields import LabelledStrip
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.sources import Sources
@@ -52,7 +52,7 @@ def load_fields(samples: list[Sample], height: int) -> RealFields:
 
 
 def _field(sample: Sample, height: int) -> LabelledStrip:
-    line = find_line(decode(open_image(sample.source, kept_side=KEPT_SIDE)).pixels, height)
+    line = find_line(decode(open_image(sample.source, kept_side=FIELD_SIDE)).pixels, height)
     if line is None and sample.label and sample.split == "train":
         raise CapsnetError(f"its text is {sample.label}, but it shows no ink")
     return LabelledStrip(line.cuts[0].strip if line else np.zeros((height, height), np.uint8), sample.label)
