@@ -1,9 +1,7 @@
-"""The shipped classifiers' graphs on one core, beside a plain CNN with the same stem, which is untrained."""
+"""The shipped classifiers in CPU time on one core, beside a plain CNN with the same stem, which is untrained."""
 
-import time
 from collections.abc import Callable
 from functools import partial
-from statistics import median
 
 import numpy as np
 import onnx_ir as ir
@@ -11,8 +9,10 @@ import onnxruntime
 import torch
 
 from benchmarks.experiment import build
+from benchmarks.kernel import microseconds
 from benchmarks.load import processor
 from capsnet.model.arrays import Floats
+from capsnet.model.engines.onnx import OnnxEngine
 from capsnet.model.export.rewrites import speed_up
 from capsnet.model.tasks.model import load_model
 
@@ -29,20 +29,15 @@ def plain_cnn() -> Callable[[Floats], object]:
     return lambda batch: session.run(None, {"batch": batch})
 
 
-def microseconds(run: Callable[[Floats], object], images: Floats) -> float:
-    began = time.perf_counter()
-    for _ in range(100):
-        run(images)
-    return 1e4 * (time.perf_counter() - began) / len(images)
-
-
 if __name__ == "__main__":
     print(processor())
     graphs: dict[str, Callable[[Floats], object]] = {"a plain CNN": plain_cnn()}
     for name in ("digits", "digits-attention", "digits-fast"):
-        graphs[name] = partial(load_model(name, "onnx").engine.run, "classify")
+        model = load_model(name, "onnx")
+        graphs[name] = partial(model.engine.run, "classify")
+        graphs[f"{name} without the kernel"] = partial(OnnxEngine(model.checkpoint).run, "classify")
     for batch in (1, 8):
         images = np.random.default_rng(0).random((batch, 1, 28, 28), np.float32)
-        rounds = [[microseconds(run, images) for run in graphs.values()] for _ in range(7)]
-        for name, times in zip(graphs, zip(*rounds, strict=True), strict=True):
-            print(f"{name}, batches of {batch}: {median(times):.0f} microseconds an image")
+        times = microseconds(*(partial(run, images) for run in graphs.values()))
+        for name, each in zip(graphs, times, strict=True):
+            print(f"{name}, batches of {batch}: {each / batch:.0f} microseconds an image")
