@@ -9,9 +9,9 @@ import numpy as np
 from capsnet.model.arrays import Raster
 from capsnet.model.images.alignment.geometry import fit_pairs
 
-_MOST = 2000
+_MOST = 3500  # the strongest are often handwriting, and the print must not be crowded out
 _DISTINCT = 0.78  # a match is this much nearer than the next best, which rules out a table's repeated corners
-_TOLERANCE = 4  # pixels
+_TOLERANCE, _ROUGHLY = 4, 50  # pixels by which a match may miss a homography, and the similarity that is nearest to it
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,23 @@ class Features:
     @classmethod
     def of(cls, grey: Raster, mask: Raster | None = None) -> Self:
         keypoints, descriptors = cv2.SIFT.create(_MOST).detectAndCompute(grey, mask)
-        return cls(np.array([keypoint.pt for keypoint in keypoints], np.float32), descriptors)
+        points = np.array([keypoint.pt for keypoint in keypoints], np.float32)
+        return cls(points, descriptors / np.linalg.norm(descriptors, axis=1, keepdims=True) if keypoints else points)
 
     def fit(self, page: Self) -> Raster | None:
         """The matrix from these to the page's."""
         if min(len(self.points), len(page.points)) < 2:
             return None
-        nearest = cv2.BFMatcher().knnMatch(self.descriptors, page.descriptors, k=2)
+        # Descriptors have length 1, so the squared distance of two is 2 less twice their product.
+        products, rows = self.descriptors @ page.descriptors.T, np.arange(len(self.points))
+        nearest = products.argmax(axis=1)
+        best, products[rows, nearest] = products[rows, nearest], 0
+        distinct = np.flatnonzero(1 - best < _DISTINCT**2 * (1 - products.max(axis=1)))
         # Each of the page's features is matched once, or a fit could shrink the whole form onto it.
-        pairs = {best.trainIdx: best.queryIdx for best, other in nearest if best.distance < _DISTINCT * other.distance}
-        return fit_pairs(self.points[list(pairs.values())], page.points[list(pairs)], _TOLERANCE)
+        theirs, first = np.unique(nearest[distinct], return_index=True)
+        sources, targets = self.points[distinct[first]], page.points[theirs]
+        if len(sources) < 2:
+            return None
+        # Writing can make nine matches in ten false. Two true ones, for a similarity, are far sooner drawn than four.
+        roughly = cv2.estimateAffinePartial2D(sources, targets, ransacReprojThreshold=_ROUGHLY)[1].ravel() > 0
+        return fit_pairs(sources[roughly], targets[roughly], _TOLERANCE)

@@ -1,5 +1,7 @@
 """Homographies, and the pictures that they cut."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from capsnet.model.arrays import Bounds, Raster
 # Points are [..., 2] as x and y. A pixel's centre has whole coordinates, as in OpenCV.
 _WORTH_MORE_FREEDOM = 1.05  # a homography must explain this many times the pairs that a similarity does
 _FEWEST_PAIRS, _FEWEST_FOR_HOMOGRAPHY = 4, 12
+_MOST_OBLONG = 6
 
 
 def moved(points: Raster, matrix: Raster) -> Raster:
@@ -41,8 +44,10 @@ def corners_of(box: Bounds) -> Raster:
     return np.asarray(np.subtract([[left, top], [right, top], [right, bottom], [left, bottom]], 0.5))
 
 
-def with_longer_side(picture: Raster, side: int) -> Raster:
-    scale = side / max(picture.shape[:2])
+def with_area(picture: Raster, pixels: int) -> Raster:
+    """A sliver is sized as if it were a till receipt, and so has fewer."""
+    shorter, longer = sorted(size_of(picture))
+    scale = math.sqrt(pixels / (longer * max(shorter, longer / _MOST_OBLONG)))
     width, height = (max(1, round(scale * length)) for length in size_of(picture))
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 

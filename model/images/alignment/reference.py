@@ -17,7 +17,7 @@ from capsnet.model.images.alignment.geometry import (
     scaling,
     shift,
     size_of,
-    with_longer_side,
+    with_area,
 )
 from capsnet.model.images.alignment.landmarks import Landmarks, Sightings
 from capsnet.model.images.alignment.printing import Printing, ink_of
@@ -25,11 +25,11 @@ from capsnet.model.images.decode import Picture
 from capsnet.model.images.ink.polarity import ink_is_light
 from capsnet.model.options import Ink
 
-_SIDE = 1000  # pixels along the reference's longer side. All lengths here are at that size.
-_PAGE_SIDE = 1500  # more, since a photo shows a desk around the page
+_AREA = 700_000  # pixels of the reference, which for A4 is 85 dpi. All lengths here are at that size.
+_PAGE_AREA = 1_600_000  # more, since a photo shows a desk around the page
 _FEWEST_LANDMARKS = 6
 _PROMISING = 0.15  # the share of the landmarks from which a rough fit is worth refining
-_SURELY_FOUND = 0.5  # and the share from which a search at a finer scale would find no other
+_SURELY_FOUND = 0.5  # and the share from which a closer look would find no other
 _TOLERANCE = 2  # of a refined fit
 _COARSE = 4  # rival fits are looked for in pictures reduced by this
 _RIVALS, _AS_GOOD = 4, 0.7  # at most so many, each with this share of the best one's correlation
@@ -59,7 +59,7 @@ class Reference:
 
     def __init__(self, picture: Picture, boxes: Mapping[str, Bounds], ink: Ink) -> None:
         self.size = picture.width, picture.height
-        grey = with_longer_side(_grey(picture.pixels), _SIDE)
+        grey = with_area(_grey(picture.pixels), _AREA)
         self._is_light = ink == "light" or (ink == "auto" and min(grey.shape) > 3 and ink_is_light(grey))
         self._grey = cv2.bitwise_not(grey) if self._is_light else grey
         to_grey = scaling(self.size, size_of(grey))
@@ -77,7 +77,7 @@ class Reference:
 
         So is one that fits upside down just as well, unless it `is_upright`.
         """
-        grey = with_longer_side(_grey(page), _PAGE_SIDE)
+        grey = with_area(_grey(page), _PAGE_AREA)
         grey = cv2.bitwise_not(grey) if self._is_light else grey
         best, cause = 0.0, "it is blank, or of another form"
         for attempt, matrix in enumerate(self._rough_fits(grey)):
@@ -108,10 +108,15 @@ class Reference:
         if (width < height) != (page_width < page_height):
             as_it_lies = np.array([[0, -1, page_width - 1], [1, 0, 0], [0, 0, 1]]) @ as_it_lies
         yield next((as_it_lies @ move for move in self._moves(self._laid(grey, as_it_lies))), None)
-        for side in (_SIDE, _PAGE_SIDE):
-            reduced = with_longer_side(grey, side)
-            matrix = self._features.fit(Features.of(reduced))
-            yield None if matrix is None else scaling(size_of(reduced), size_of(grey)) @ matrix
+        # SIFT takes 250 bytes a pixel, so the closer look is only at the middle, where a distant page lies.
+        whole, x, y = with_area(grey, _AREA), page_width // 6, page_height // 6
+        views = (
+            (whole, scaling(size_of(whole), size_of(grey))),
+            (grey[y : page_height - y, x : page_width - x], shift(x, y)),
+        )
+        for view, to_page in views:
+            matrix = self._features.fit(Features.of(view))
+            yield None if matrix is None else to_page @ matrix
 
     def _laid(self, grey: Raster, matrix: Raster) -> Raster:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
