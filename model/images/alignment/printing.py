@@ -21,7 +21,9 @@ _LITTLE_LINE = 60  # fewer pixels of line than this prove nothing
 _FEW_WORDS, _ENOUGH_WORDS = 10, 15  # landmarks away from the lines: too few to judge by, and too many for chance
 _EDGE = 15  # a scan's margin, where the paper's edge and the scanner's shadow lie
 # The shares that a page must show. A filled reference has writing among its landmarks, which no other page shows.
-_ON_THE_PAGE, _LANDMARKS, _WORDS, _LINES, _LINES_AT_A_BOX = 0.8, 0.25, 0.25, 0.7, 0.6
+_LANDMARKS, _WORDS, _LINES, _LINES_AT_A_BOX = 0.25, 0.25, 0.7, 0.6
+# An end of the form holds this share of its landmarks. It is missing if the page shows less than this of it.
+_END, _GONE = 0.2, 0.2
 
 
 def ink_of(grey: Raster) -> Raster:
@@ -52,13 +54,12 @@ class Printing:
         self._lines = (np.stack(_lines(ink)) > _PRINTED) & (self.outside_boxes > 0)
         self._near_lines = cv2.dilate(self._lines.max(axis=0).astype(np.uint8), _square(9)) > 0
 
-    def fault(self, ink: Raster, seen: Sightings, outline: Raster) -> str | None:
-        """Why a page is not this form, if it is not. Its `ink` and its `outline` are laid on the reference."""
+    def fault(self, ink: Raster, seen: Sightings) -> str | None:
+        """Why a page is not this form, if it is not. Its `ink` is laid on the reference."""
         if seen.found.mean() < _LANDMARKS:
             return "it is of another form, or only a part of this one"
         shown = self._shown_lines(ink, seen)
-        inside = [cv2.pointPolygonTest(outline.astype(np.float32), point, False) > 0 for point in seen.points.tolist()]
-        if np.mean(inside) < _ON_THE_PAGE or _share(shown, self._lines) < _LINES:
+        if _share(shown, self._lines) < _LINES or self._lacks_an_end(shown, seen):
             return "a part of the form is missing, or has other lines"
         x, y = seen.points.astype(int).T
         words = seen.found[~self._near_lines[y, x]]
@@ -74,6 +75,18 @@ class Printing:
     def share_of_lines(self, ink: Raster, seen: Sightings) -> float:
         """How much of the printed lines the page shows."""
         return _share(self._shown_lines(ink, seen), self._lines)
+
+    def _lacks_an_end(self, shown: Raster, seen: Sightings) -> bool:
+        """As a page does that was torn, folded or cropped. Writing that it lacks takes no lines with it."""
+        x, y = seen.points.T
+        (left, top), (right, bottom) = np.quantile(seen.points, [_END, 1 - _END], axis=0).astype(int)
+        ends = (
+            (x <= left, np.s_[..., :left]),
+            (x >= right, np.s_[..., right:]),
+            (y <= top, np.s_[:, :top]),
+            (y >= bottom, np.s_[:, bottom:]),
+        )
+        return any(max(seen.found[there].mean(), _share(shown[end], self._lines[end])) < _GONE for there, end in ends)
 
     def _shown_lines(self, ink: Raster, seen: Sightings) -> Raster:
         near = [cv2.dilate(lines, _square(2 * _SLACK + 1)) for lines in _lines(_flattened(ink, seen))]

@@ -1,5 +1,6 @@
 """Fit a page to the reference, and refuse a fit that the print does not bear out."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,18 +85,23 @@ class Reference:
             if matrix is None or (fit := self._refined(grey, matrix)) is None:
                 continue
             fit, is_clear = self._against_rivals(grey, fit, is_upright)
-            outline = moved(corners_of((0, 0, *size_of(grey))), np.linalg.pinv(fit.matrix))
-            fault = self._printing.fault(fit.ink, fit.sightings, outline)
+            fault = self._printing.fault(fit.ink, fit.sightings)
             if is_clear and not fault:
-                to_page = scaling(size_of(grey), size_of(page)) @ fit.matrix
-                bends = fit.sightings.bend(np.array([box.mean(axis=0) for box in self._boxes.values()]))
-                boxes = zip(self._boxes.items(), bends, strict=True)
-                return {name: moved(box + bend, to_page) for (name, box), bend in boxes}
+                return self._boxes_on(page, scaling(size_of(grey), size_of(page)) @ fit.matrix, fit.sightings)
             if (share := fit.sightings.found.mean()) > best:
                 best, cause = share, fault or "it fits in two ways, as a table does one row off or upside down"
             if attempt and best > _SURELY_FOUND:
                 break
         raise mismatch(cause)
+
+    def _boxes_on(self, page: Raster, matrix: Raster, seen: Sightings) -> dict[str, Raster]:
+        bends = seen.bend(np.array([box.mean(axis=0) for box in self._boxes.values()]))
+        boxes = {name: moved(box + bend, matrix) for (name, box), bend in zip(self._boxes.items(), bends, strict=True)}
+        slack = _TOLERANCE * math.sqrt(math.prod(size_of(page)) / _AREA)
+        for name, corners in boxes.items():
+            if corners.min() < -slack - 1 or (corners > np.add(size_of(page), slack)).any():
+                raise mismatch(f"the field {name!r} lies beyond its edge")
+        return boxes
 
     @cached_property
     def _features(self) -> Features:

@@ -62,6 +62,7 @@ def with_table_lowered(page):
         (lambda page: covered(page, 0, 0, 210, 297), "it is blank"),
         (lambda page: page.crop((0, 0, page.width, round(165 * MM))), "part"),
         (lambda page: covered(page, 0, 165, 210, 297), "part"),
+        (lambda page: covered(page, 0, 212, 210, 297), "part"),
         (lambda page: covered(page, 84, 139, 121, 151), "around the field 'b10'"),
         (lambda page: shifted(covered(page, 0, 0, 210, 59.5), 0, -ROW_HEIGHT), "one row off"),
         (with_table_lowered, "one row off"),
@@ -72,6 +73,17 @@ def test_a_page_that_does_not_match_is_refused(reference, page, spoil, words):
     with pytest.raises(CapsnetError, match=words) as refusal:
         reference.locate(np.asarray(spoil(page)))
     assert refusal.value.code == "page_mismatch"
+
+
+def test_a_field_beyond_the_pages_edge_is_not_taken_for_blank(page):
+    reference = reference_of(sheet({}), {"total": (400, 2220, 700, 2300)})
+    with pytest.raises(CapsnetError, match="'total' lies beyond its edge"):
+        reference.locate(np.asarray(page)[:2250])
+
+
+def test_a_photo_is_found_though_writing_fills_the_reference(page):
+    found = reference_of(sheet(values(0)), {"d22": BOXES["d22"]}).locate(np.asarray(CHANGES["photographed"](page)))
+    assert found["d22"][0] == pytest.approx([1553.7, 2279.3], abs=MM)  # by the photo's own curl and homography
 
 
 def test_a_bare_grid_could_be_upside_down_unless_it_is_known_to_be_upright():
