@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from capsnet.app.commands.options import CheckpointOption, Data, Encoding
+from capsnet.app.commands.options import CheckpointOption, Data, Encoding, FormFields, Reference
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import Device
 
@@ -16,6 +16,8 @@ def calibrate(
     out: Annotated[Path, Option(help="The folder for the calibrated copy.")],
     checkpoint: CheckpointOption = "digits",
     max_error: Annotated[float, Option(min=0, max=0.5, help="The share of `ok` answers that may be wrong.")] = 0.01,
+    fields: FormFields = None,
+    reference: Reference = None,
     encoding: Encoding = None,
     device: Device = "auto",
 ) -> None:
@@ -36,7 +38,7 @@ def calibrate(
         raise CapsnetError(f"{out} holds a checkpoint: choose another --out")
     check_writable(out)
     model = load_model(checkpoint, device=device)
-    samples = held_out(samples_for(model, data, encoding), checkpoint, "validation", "test")
+    samples = held_out(samples_for(model, data, encoding, fields, reference), checkpoint, "validation", "test")
     tightened = tighten(model, samples, max_error)
     splits = {file.name: file.read_bytes() for file in Path(checkpoint).glob(SPLITS_FILE)}
     replace(model.checkpoint, card=tightened.card).write(out, splits)

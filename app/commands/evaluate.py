@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from capsnet.app.commands.options import CheckpointOption, Data, Encoding, Iterations
+from capsnet.app.commands.options import CheckpointOption, Data, Encoding, FormFields, Iterations, Reference
 from capsnet.model.options import Device
 
 
@@ -15,6 +15,8 @@ def evaluate(
     iterations: Iterations = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     mistakes: Annotated[Path | None, Option(help="Write the wrong and doubtful images, as .html or .csv.")] = None,
+    fields: FormFields = None,
+    reference: Reference = None,
     encoding: Encoding = None,
     device: Device = "auto",
 ) -> None:
@@ -28,7 +30,7 @@ def evaluate(
     if mistakes:
         check_destination(mistakes, data)
     model = load_model(checkpoint, device=device)
-    samples = held_out(kinds.samples_for(model, data, encoding), checkpoint, "test")
+    samples = held_out(kinds.samples_for(model, data, encoding, fields, reference), checkpoint, "test")
     report, answers = kinds.evaluate(model, samples, iterations)
     print_evaluation(report, json)
     if mistakes:

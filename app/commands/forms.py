@@ -40,7 +40,7 @@ def _in_pool(pages: Iterator[Page], task: ReadForm, checkpoint: str, processes: 
 def _load(form: Form, checkpoint: str, device: Device) -> ReadForm:
     use_one_thread()
     return_blocks_over(32 << 20)  # or each page's pictures would be faulted in anew
-    return ReadForm(load_model(checkpoint, device=device), form)
+    return ReadForm(load_model(checkpoint, device=device, threads=1), form)
 
 
 def _start(form: Form, checkpoint: str) -> None:

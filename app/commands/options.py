@@ -12,6 +12,7 @@ _DATA = "mnist, fashion-mnist, a folder of IDX files or of class folders, or a C
 Data = Annotated[str, Argument(help=_DATA)]
 Sources = Annotated[list[str], Argument(metavar="DATA...", help=f"One or more of: {_DATA}")]
 Encoding = Annotated[str | None, Option(help="Of a CSV, such as windows-1252. [default: utf-8]")]
+FormFields = Annotated[Path | None, Option(help="A form's boxes, if DATA is its corrected table. For readers.")]
 Reference = Annotated[
     Path | None, Option(help="The page on which the boxes of --fields were traced. Each page is aligned to it.")
 ]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from capsnet.app.commands.options import Encoding, Iterations, Sources
+from capsnet.app.commands.options import Encoding, FormFields, Iterations, Reference, Sources
 from capsnet.model.errors import require_train_extra
 from capsnet.model.options import AnyPreset, Augmentation, Device, Method, Precision, SoftmaxAxis
 
@@ -48,6 +48,8 @@ def train(
     anticlockwise: Annotated[bool, Option("--anticlockwise", help="With --turn: the measure rises that way.")] = False,
     init: Annotated[str | None, Option(help="Fine-tune this checkpoint; its classes may differ.")] = None,
     keep_classes: Annotated[bool, Option("--keep-classes", help="Keep the classes of --init that DATA lacks.")] = False,
+    fields: FormFields = None,
+    reference: Reference = None,
     encoding: Encoding = None,
     augment: Annotated[Augmentation | None, Option(help="[default: chosen from the data]")] = None,
     generate: Annotated[int | None, Option(min=0, help="Add this many generated digits and non-digits.")] = None,

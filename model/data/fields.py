@@ -6,7 +6,7 @@ from pathlib import Path
 
 from capsnet.model.checkpoint.reader_architecture import OTHER
 from capsnet.model.data.samples import Sample
-from capsnet.model.data.spreadsheet import Column, Row, read_rows
+from capsnet.model.data.spreadsheet import Column, read_rows
 from capsnet.model.data.table import PATH, SPLIT, sample_of
 from capsnet.model.data.text import listed
 from capsnet.model.errors import CapsnetError
@@ -31,7 +31,7 @@ def field_samples(data: str, encoding: str | None = None) -> list[Sample]:
             continue
         if row.cells.get("status") and row.cells.get("page", "") not in ("", "1"):
             raise CapsnetError(f"{row.where}: only a file's first page can be trained on: save this page as an image")
-        sample = sample_of(row, [_text(row)], file)
+        sample = sample_of(row, [field_text(row.cells["text"], row.where)], file)
         if samples.setdefault(str(sample.source), sample) != sample:
             raise CapsnetError(f"{row.where} lists {row.cells['path']!r} again, with another text or split")
     if others := [sample.path for sample in samples.values() if _NO_NUMBER.fullmatch(sample.label)]:
@@ -43,16 +43,13 @@ def field_samples(data: str, encoding: str | None = None) -> list[Sample]:
     return list(samples.values())
 
 
-def _text(row: Row) -> str:
+def field_text(given: str, where: str) -> str:
     """Without the apostrophe that keeps a cell as text, and without spaces between groups of digits."""
-    given = row.cells["text"]
     text = "".join(given.removeprefix("'").split()).replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(r"[0-9.]+E\+[0-9]+", text):
-        raise CapsnetError(f"{row.where}: a spreadsheet has rounded the text to {given}: format the column as text")
+        raise CapsnetError(f"{where}: a spreadsheet has rounded the text to {given}: format the column as text")
     if _NO_NUMBER.fullmatch(text):
         return re.sub("[/:]", OTHER, text)
     if not _NUMBER.fullmatch(text):
-        raise CapsnetError(
-            f"{row.where}: the text {given!r} is not a number: use digits, '.' or ',', and a leading '-'"
-        )
+        raise CapsnetError(f"{where}: the text {given!r} is not a number: use digits, '.' or ',', and a leading '-'")
     return text

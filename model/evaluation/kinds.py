@@ -1,8 +1,10 @@
 """Measure a model of either kind, on the data that a command names."""
 
+from pathlib import Path
+
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.data.fields import field_samples
+from capsnet.model.data.corrected import reader_samples
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
@@ -11,9 +13,15 @@ from capsnet.model.evaluation.answers import Answer
 from capsnet.model.tasks.model import Model
 
 
-def samples_for(model: Model, data: str, encoding: str | None) -> list[Sample]:
+def samples_for(
+    model: Model, data: str, encoding: str | None, fields: Path | None = None, reference: Path | None = None
+) -> list[Sample]:
     if _reads(model):
-        return field_samples(data, encoding)
+        return reader_samples(data, encoding, fields, reference)
+    if fields or reference:
+        raise CapsnetError(
+            f"--fields and --reference are for a reader, unlike {model.name}: name one with --checkpoint"
+        )
     return list_samples(data, encoding, [a.name for a in model.checkpoint.card_of(ClassifierCard).measures])
 
 

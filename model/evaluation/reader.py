@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 from tqdm import tqdm
 
+from capsnet.model.data.corrected import FormSample
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.evaluation.answers import Answer
@@ -70,9 +71,10 @@ def edit_distance(first: str, second: str) -> int:
 
 def _answers(model: Model, samples: list[Sample]) -> list[Answer]:
     """At least one. Unreadable images are logged and left out."""
-    results = run_each(ReadQuery().task(model), (sample.source for sample in samples))
     answers = []
-    for sample, result in zip(tqdm(samples, desc="reading", disable=None), results, strict=True):
+    for sample in tqdm(samples, desc="reading", disable=None):
+        query = sample.query if isinstance(sample, FormSample) else ReadQuery()
+        [result] = run_each(query.task(model), [sample.source])
         if isinstance(result, Failure):
             log.warning("skipped %s: %s", sample.path, result.detail)
         else:

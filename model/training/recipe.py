@@ -16,6 +16,8 @@ class Recipe:
     data: str
     more_data: tuple[str, ...] = ()  # apart from the first source, because format-1 states hold that as text
     encoding: str | None = None
+    fields: str | None = None
+    reference: str | None = None
     preset: AnyPreset | None = None
     backbone: str | None = None
     softmax_over: SoftmaxAxis | None = None

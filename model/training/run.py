@@ -64,6 +64,8 @@ def train(
 
 def _load_trainer(inputs: RunInputs, samples: list[Sample] | None) -> Trainer:
     if inputs.recipe.preset != "reader" and not (inputs.start and isinstance(inputs.start.card, ReaderCard)):
+        if inputs.recipe.fields or inputs.recipe.reference:
+            raise CapsnetError("--fields and --reference are for a reader: add --init numbers, or --preset reader")
         return ClassifierTrainer.load(inputs, samples)
     if samples:
         raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")

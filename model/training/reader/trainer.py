@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS, ReaderArchitecture
 from capsnet.model.data.characters import character_samples, holds_characters
-from capsnet.model.data.fields import field_samples
+from capsnet.model.data.corrected import reader_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import SPLITS_FILE
 from capsnet.model.nn.reader import ReaderNetwork
@@ -50,7 +50,11 @@ class ReaderTrainer:
         recipe, start = inputs.recipe, inputs.start
         a = defaults.choose_architecture(recipe, start.card_of(ReaderCard).architecture if start else None)
         archives = [character_samples(data) for data in recipe.sources if holds_characters(data)]
-        tables = [field_samples(data, recipe.encoding) for data in recipe.sources if not holds_characters(data)]
+        tables = [
+            reader_samples(data, recipe.encoding, recipe.fields, recipe.reference)
+            for data in recipe.sources
+            if not holds_characters(data)
+        ]
         fonts, real = Fonts(recipe.fonts), load_fields([*chain(*tables)], a.height)
         return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts, archives))
 
