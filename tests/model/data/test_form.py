@@ -44,3 +44,8 @@ def test_excels_unicode_text_is_named():
     with pytest.raises(CapsnetError, match="looks like UTF-16"):
         form_fields(content, ReadQuery())
     assert list(form_fields(content, ReadQuery(), "utf-16")) == ["zip"]
+
+
+def test_counts_as_pandas_writes_them():
+    fields = form_fields(f"{HEADER}zip,1,2,3,4,5.0,\nsum,1,2,3,4,,2.0".encode(), ReadQuery())
+    assert (fields["zip"].digits, fields["sum"].decimals) == ("5", 2)

@@ -169,6 +169,8 @@ def test_a_box_is_cut_from_the_upright_image(format, orientation):
 def test_a_box_outside_the_image_is_refused():
     with pytest.raises(CapsnetError, match="0,0,121,9 reaches outside the image of 120x150"):
         decode(open_image(GREY), box=(0, 0, 121, 9))
+    with pytest.raises(CapsnetError, match="0,0,9,151 reaches outside"):
+        decode(open_image(GREY), box=(0, 0, 9, 151))
 
 
 @pytest.mark.parametrize(("format", "orientation"), [("TIFF", 1), ("TIFF", 6), ("PNG", 1), ("JPEG", 6)])
