@@ -25,7 +25,7 @@ const tracing = new Tracing(() => {
 const table = new Table(stack, (page, field) => checking.open(page, field));
 const checking = new Checking(stack, table, () => tracing.fields);
 let reference = null; // `{ name, file, picture }`
-let limits = null;
+let limits = { bytes: Infinity, heic: true }; // until the service has named its own
 let waiting = []; // the scans that are yet to be read
 let reading = null; // aborts the reading that is under way
 

@@ -1,3 +1,4 @@
+import base64
 import csv
 from contextlib import contextmanager
 
@@ -18,6 +19,16 @@ NAME = "=<b>total, net</b>"
 
 def choose(page, input, files):
     page.set_input_files(input, [{"name": name, "mimeType": "a/b", "buffer": file} for name, file in files.items()])
+
+
+def drop(page, name, content):
+    script = """([name, text]) => {
+        const dropped = new DataTransfer();
+        dropped.items.add(new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], name));
+        return dropped;
+    }"""
+    dropped = page.evaluate_handle(script, [name, base64.b64encode(content).decode()])
+    page.dispatch_event("#stack-card", "drop", {"dataTransfer": dropped})
 
 
 @contextmanager
@@ -83,8 +94,9 @@ def test_a_stack_is_read_checked_by_keyboard_and_kept(browser, server):
         expect(page.locator("#checking")).to_have_text("total on =a.tif, page 3")
         page.keyboard.type("not confirmed")
         page.reload()
+        page.wait_for_selector("body.ready")
         expect(page.locator("#value")).to_have_value("not confirmed")
-        choose(page, "#stack-files", scans)  # reading a file again loses no correction
+        drop(page, "=a.tif", scans["=a.tif"])  # reading a file again loses no correction
         expect(page.locator("#progress")).to_have_text("All files are read.", timeout=120_000)
         page.get_by_role("button", name="03268").click()
         expect(page.locator("#page polygon")).to_have_count(2)
