@@ -45,8 +45,9 @@ def environment(tmp_path_factory):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_package_works_without_torch(source, environment, tmp_path, origin):
+def test_an_installed_package_works_without_torch(source, environment, tmp_path, origin, monkeypatch):
     """The install from git finds no compiler either."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # which could put a working tree before the installed package
     if origin == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, source)  # by way of the sdist
     package = next(tmp_path.glob("*.whl")) if origin == "wheel" else f"git+{source.as_uri()}"
