@@ -15,6 +15,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.training.classifier.strokes import measure
 
 _TESTED = 2000  # images of MNIST or Fashion-MNIST
+_OTHERS = 50
 _UNLIKE_WHEN_TURNED = ("2", "3", "4", "5", "7")
 
 
@@ -33,8 +34,8 @@ def _objects(folder: Path) -> list[Sample]:
     return list_samples(str(folder / "objects/labels.csv"), measures=["viewpoint"])
 
 
-def _fashion(_: Path) -> list[Sample]:
-    return _with_turned_tests(_first(list_samples("fashion-mnist"), 5000, _TESTED), paper=0)
+def _fashion(folder: Path) -> list[Sample]:
+    return _with_turned_tests(_first(list_samples(str(folder / "fashion-mnist")), 5000, _TESTED), paper=0)
 
 
 def _characters(_: Path) -> list[Sample]:
@@ -49,6 +50,11 @@ def _thickness(folder: Path, count: int = 5000, tested: int = _TESTED) -> list[S
     with (folder / "mnist-test-morphometrics.csv").open() as file:
         values = own.tolist() + [float(row["thickness"]) for row in csv.DictReader(file)]
     return [replace(one, values={"thickness": value}) for one, value in zip(samples, values, strict=False)]
+
+
+def other_things(folder: Path, job: str) -> list[Sample]:
+    """Pictures of something else than the job's."""
+    return _first(list_samples("mnist" if job == "fashion" else str(folder / "fashion-mnist")), 0, _OTHERS)
 
 
 def _first(samples: list[Sample], train: int | None, test: int | None) -> list[Sample]:

@@ -10,9 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from benchmarks.images import held_out
 from benchmarks.load import processor
-from benchmarks.measure_data import JOBS, Job
+from benchmarks.measure_data import JOBS, Job, other_things
 from capsnet.model.checkpoint.architecture import INPUT_DIM, POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.samples import Sample
@@ -30,8 +29,6 @@ from capsnet.model.training.loop import fit
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress
 from capsnet.model.training.validation import live_model
-
-_FOREIGN = 200  # pictures of something else
 
 
 class PlainCnn(nn.Module):
@@ -78,9 +75,8 @@ def summary(
     )
 
 
-def capsules(
-    name: str, samples: list[Sample], hardware: Hardware, out: Path, export: bool = False, **options: Any
-) -> str:
+def capsules(name: str, folder: Path, hardware: Hardware, out: Path, export: bool = False, **options: Any) -> str:
+    samples = JOBS[name].samples(folder)
     began, tests = time.process_time(), [sample for sample in samples if sample.split == "test"]
     trainer, progress = load(name, samples, hardware, out, **options)
     fit(trainer, hardware, progress, out)
@@ -93,8 +89,7 @@ def capsules(
     text = f"{minutes:.1f} CPU minutes; " + summary(
         JOBS[name], card, tests, [one.label for one in results], values, margins
     )
-    others = held_out("mnist" if name == "fashion" else "fashion-mnist")[: min(_FOREIGN, len(tests) // 4)]
-    foreign: list[Any] = list(run_each(task, (sample.source for sample in others)))
+    foreign: list[Any] = list(run_each(task, (sample.source for sample in other_things(folder, name))))
     text += f"; for other things, median margin {np.median([one.margins[a.name] for one in foreign]):.3g}"
     text += f", ok {np.mean([one.status == 'ok' for one in foreign]):.0%}"
     text += f" (against {np.mean([one.status == 'ok' for one in results]):.0%})"
@@ -103,7 +98,8 @@ def capsules(
     return text
 
 
-def cnn(name: str, samples: list[Sample], hardware: Hardware, out: Path, **options: Any) -> str:
+def cnn(name: str, folder: Path, hardware: Hardware, out: Path, **options: Any) -> str:
+    samples = JOBS[name].samples(folder)
     began, tests = time.process_time(), [sample for sample in samples if sample.split == "test"]
     trainer, _ = load(name, samples, hardware, out, **options)
     card, schedule = trainer.validator.card, trainer.schedule
@@ -128,14 +124,16 @@ def cnn(name: str, samples: list[Sample], hardware: Hardware, out: Path, **optio
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="with dials/, objects/ and mnist-test-morphometrics.csv")
+    parser.add_argument(
+        "folder", type=Path, help="with dials/, objects/, fashion-mnist/ and mnist-test-morphometrics.csv"
+    )
     parser.add_argument("jobs", nargs="*", default=list(JOBS), help=f"of {', '.join(JOBS)}")
     parser.add_argument("--out", type=Path, default=Path("runs/measures"), help="for the checkpoints")
     arguments = parser.parse_args()
     print(processor())
     with claim_hardware("auto", "auto", compile=False) as claimed:
         for job in arguments.jobs:
-            run = job, JOBS[job].samples(arguments.folder), claimed, arguments.out / job
+            run = job, arguments.folder, claimed, arguments.out / job
             print(f"{job}, capsules: {capsules(*run, export=True)}", flush=True)
             if "preset" not in JOBS[job].options:
                 print(f"{job}, plain CNN: {cnn(*run)}", flush=True)

@@ -12,6 +12,7 @@ from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.architecture import POSE_DIM
 
 _SURE_LENGTH = 0.5  # of a capsule: the direction of a shorter one means less
+_CLEAR = 0.5  # a sureness below this leaves a margin of over half the widest
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Attribute:
 
     def margin(self, sureness: float) -> float:
         return float(np.interp(sureness, np.linspace(0, 1, len(self.margins)), self.margins))
+
+    def is_unclear(self, pose: Floats) -> bool:
+        return self.read(pose)[1] < _CLEAR
 
     def distance(self, first: Any, second: Any) -> Any:
         """Between values or arrays of them, the short way round."""

@@ -84,7 +84,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         familiarities = outputs["familiarity"].tolist() if "familiarity" in outputs else [None] * len(images)
         results = []
         for b, image in enumerate(images):
-            fields = self._verdict(lengths[b], confidences[b], familiarities[b], image)
+            fields = self._verdict(poses[b], lengths[b], confidences[b], familiarities[b], image)
             if detail == "classify":
                 results.append(Classification(**fields))
                 continue
@@ -103,13 +103,15 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         return results
 
     def _verdict(
-        self, lengths: Floats, confidence: float, familiarity: float | None, image: Prepared
+        self, poses: Floats, lengths: Floats, confidence: float, familiarity: float | None, image: Prepared
     ) -> dict[str, Any]:
         values, labels, calibration = lengths.tolist(), self.card.labels, self.card.calibration
         order = sorted(range(len(values)), key=values.__getitem__, reverse=True)
         winner, reason = order[0], calibration.doubt([values[j] for j in order], confidence, familiarity)
         if image.signed and self.card.reads_digits:
             reason = reason or "several_classes"
+        if len(labels) == 1 and any(a.is_unclear(poses[0]) for a in self.card.measures):  # they are the whole answer
+            reason = reason or "unclear"
         blank, as_trained = image.blank, self._iterations == self.architecture.iterations
         return {
             "model": self.model.name,

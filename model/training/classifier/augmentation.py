@@ -19,6 +19,8 @@ def augment(images: Tensor, kind: Augmentation) -> Tensor:
         return _shift(images, 0.07)
     if kind == "mirror":
         return _shift(_mirror(images), 0.04)
+    if kind == "zoom":
+        return _vary_light(_warp(images, degrees=0, scale=0.08, shear=0, shift=0.06, elastic=0))
     if kind == "light":
         return _vary_light(images)
     if kind == "colour":
@@ -45,7 +47,7 @@ def scramble(images: Tensor) -> Tensor:
     """Pictures of nothing in particular: an image torn apart, or random blotches, or a mixture."""
     count, channels, side, _ = images.shape
     places = F.interpolate(torch.rand(count, 2, 5, 5, device=images.device) * 2 - 1, side, mode="bilinear")
-    torn = _sample(images, *places.split(1, dim=1), "bilinear")
+    torn = _sample(images, places[:, :1], places[:, 1:], "bilinear")
     coarse, fine = (
         F.interpolate(torch.rand(count, channels, cells, cells, device=images.device), side, mode="bicubic")
         for cells in (3, side // 3)

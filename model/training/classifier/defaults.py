@@ -153,8 +153,11 @@ def choose_augmentation(
     recipe: Recipe, data: Dataset, method: Method, measures: Sequence[Attribute] = ()
 ) -> Augmentation:
     """Mirror only where the class cannot be a character or a direction, and change nothing that may be measured."""
+    turns = any(a.turning for a in measures)  # which also shifts the images
     if measures and not all(a.period for a in measures):
-        return "none" if any(a.turning for a in measures) else "shift"
+        return "none" if turns else "shift"
+    if measures and not turns:
+        return "zoom"
     if measures:  # of several classes, colour may be what tells them apart
         return "colour" if len(data.labels) == 1 else "light"
     if data.parts is not None:

@@ -29,6 +29,12 @@ def test_a_format_3_model_opens_and_measures(engine):
     assert result.attributes["reading"] == pytest.approx(np.arctan2(*result.poses[0, 1::-1]) / np.pi * 5 % 10, abs=1e-3)
 
 
+def test_a_thing_with_no_one_angle_is_not_ok():
+    cross = np.minimum.reduce([needle(reading) for reading in (0, 2.5, 5, 7.5)])
+    predictor = Predictor(MEASURER)
+    assert predictor.capsules(cross).margins["reading"] > 2.5 and predictor.classify(cross).status == "uncertain"
+
+
 def test_every_route_gives_the_values_and_their_margins():
     expected, file = Predictor(MEASURER).capsules(NEEDLE), encoded(Image.fromarray(NEEDLE))
     image = {"name": "image", "shape": [1], "datatype": "BYTES", "data": [base64.b64encode(file).decode()]}

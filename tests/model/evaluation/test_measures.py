@@ -57,3 +57,8 @@ def test_the_least_score_keeps_the_most_answers_and_never_parts_a_tie():
     assert [least_score(scores, right, most) for most in (0, 0.2, 0.5)] == [0.75, 0.45, 0]
     with pytest.raises(CapsnetError, match="even the surest"):
         least_score(scores, ~right, 0.1)
+
+
+def test_a_confusion_has_a_row_for_each_true_class():
+    lengths, targets = np.array([[0.9, 0.1], [0.8, 0.2], [0.7, 0.3]], np.float32), np.array([[0], [1], [1]])
+    assert Scores(lengths, targets).outcome().confusion.tolist() == [[1, 0], [2, 0]]

@@ -5,10 +5,11 @@ import pytest
 
 from capsnet.model import Predictor
 from capsnet.model.data.samples import Sample
-from capsnet.model.evaluation.reader import edit_distance
+from capsnet.model.evaluation.reader import edit_distance, evaluate
 from capsnet.model.evaluation.tightening import tighten
 from capsnet.model.tasks.model import load_model
 from tests.forms import number
+from tests.pictures import digit
 
 
 @pytest.mark.parametrize(
@@ -29,3 +30,17 @@ def test_calibration_makes_a_wrong_answer_uncertain(tmp_path):
     replace(model.checkpoint, card=tightened.card).write(tmp_path)
     assert [one.status for one in Predictor(tmp_path).read_many(images)] == ["uncertain", "ok", "ok"]
     assert (tightened.before.wrong, tightened.after.wrong) == (1, 0)
+
+
+def test_a_missed_point_is_wrong_but_not_by_its_digits():
+    image = np.asarray(number("3268"))
+    report, _ = evaluate(
+        load_model("numbers"), [Sample(image, text, "test") for text in ("3268", "32.68", "3269", "-3268")]
+    )
+    assert (report.error, report.digits_error, report.character_error) == (0.75, 0.25, 3 / 18)
+
+
+@pytest.mark.parametrize(("name", "draw", "text"), [("numbers", number, "3268"), ("digits", digit, "7")])
+def test_calibration_loosens_no_threshold(name, draw, text):
+    model = load_model(name)
+    assert tighten(model, [Sample(np.asarray(draw(text)), text, "test")], 0.5).card == model.checkpoint.card

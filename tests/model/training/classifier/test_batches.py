@@ -4,11 +4,12 @@ from dataclasses import replace
 import pytest
 import torch
 
+from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe
-from tests.pictures import FIXTURES
+from tests.pictures import FIXTURES, TINY
 from tests.pretend_cuda import pretend_cuda
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
@@ -53,3 +54,16 @@ def test_fetching_a_batch_changes_no_mode_and_dropout_fades_out():
     for step, dropout in ((0, 0.4), (79, 0.4), (87, 0.2), (99, 0)):
         trainer.set_mode(step)
         assert trainer.network.training and trainer.network.classes.dropout == dropout
+
+
+def test_processes_share_out_each_batch():
+    whole = images(load(augment="none").batches(0))
+    halves = [images(load(replace(CPU, rank=rank, processes=2), augment="none").batches(0)) for rank in (0, 1)]
+    assert torch.equal(torch.stack(halves, dim=2).flatten(1, 2), whole)
+
+
+def test_a_kept_stem_keeps_its_statistics():
+    recipe = Recipe(RECIPE.data, init=str(TINY), keep_classes=True, generate=0, batch_size=4)
+    trainer = ClassifierTrainer.load(RunInputs(recipe, Checkpoint.open(TINY), CPU, FIXTURES))
+    trainer.set_mode(0)
+    assert trainer.network.classes.training and not any(layer.training for layer in trainer.network.stem)

@@ -10,6 +10,7 @@ import torch
 from capsnet.model.options import Augmentation
 from capsnet.model.training.classifier import defaults
 from capsnet.model.training.classifier.augmentation import augment
+from capsnet.model.training.classifier.measures import choose_measures
 from capsnet.model.training.recipe import Recipe
 
 
@@ -39,3 +40,17 @@ def test_characters_and_directions_are_never_mirrored(labels, channels, kind):
     images = np.random.default_rng(0).integers(0, 256, (9, channels, 28, 28), np.uint8)
     data = SimpleNamespace(labels=labels, images=images, train=np.arange(9), parts=None)
     assert defaults.choose_augmentation(Recipe("folder"), data, "resize") == kind
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ({"measure": ("view:360",)}, "zoom"),
+        ({"turn": True}, "light"),
+        ({"measure": ("size",)}, "shift"),
+        ({"measure": ("size",), "turn": True}, "none"),
+    ],
+)
+def test_what_may_be_measured_is_never_changed(options, kind):
+    recipe, data = Recipe("folder", **options), SimpleNamespace(labels=("cat", "dog"), parts=None)
+    assert defaults.choose_augmentation(recipe, data, "resize", choose_measures(recipe, None)) == kind

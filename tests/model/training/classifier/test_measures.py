@@ -101,6 +101,7 @@ def test_upright_examples_teach_the_angle_and_other_things_get_wide_margins(tmp_
     assert (card.format, card.preprocess, card.architecture.softmax_over) == (3, "crop", "inputs")
     assert card.measures[0].distance(np.array([one.attributes["angle"] for one in results]), angles).max() < 20
     assert max(one.margins["angle"] for one in results) < 45 and empty.margins["angle"] > 90
+    assert {one.status for one in results} == {"ok"} and empty.status == "uncertain"
 
 
 def test_fine_tuning_keeps_the_measures_and_resumes_exactly(tmp_path, trainers, monkeypatch):
@@ -143,6 +144,14 @@ def test_a_few_values_among_empty_cells_both_train_and_validate(tmp_path, traine
         (images, None), tmp_path, values={"width": values["width"]}, size=16, capsule_types=1, decoder=False, epochs=1
     )
     assert len({0, 1, 2} & set(trainers[0].data.validation)) == 1 and trainers[0].stem.augmentation == "shift"
+
+
+def test_a_pretrained_stem_measures_and_is_not_mirrored(tmp_path, trainers):
+    images, values = needles(20)
+    start = FIXTURES / "format-2/pretrained/checkpoint"
+    train((images, None), tmp_path, values={"width": values["width"]}, init=start, epochs=2, device="cpu")
+    card = trainers[0].assess().card
+    assert (card.format, len(card.measures[0].margins), trainers[0].stem.variety) == (3, 11, "no augmentation")
 
 
 def test_corrected_angles_are_not_taken_for_upright(tmp_path):
