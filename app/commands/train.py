@@ -19,7 +19,7 @@ def train(
         AnyPreset | None, Option(help="pretrained: for photos. reader: for whole numbers. [default: compact]")
     ] = None,
     backbone: Annotated[
-        str | None, Option(help="A Hugging Face model, or its folder. [default: facebook/dinov2-small]")
+        str | None, Option(help="A Hugging Face NAME, NAME@REVISION or folder. [default: facebook/dinov2-small]")
     ] = None,
     softmax_over: Annotated[SoftmaxAxis | None, Option(help="[default: parents; for one class: inputs]")] = None,
     iterations: Iterations = None,
@@ -31,7 +31,7 @@ def train(
         Method | None, Option(help="[default: digit for mnist, pad for pretrained, crop for --turn, else resize]")
     ] = None,
     size: Annotated[
-        int | None, Option(help="The input's side. [default: the images', from 28 to 48; pretrained: 224]")
+        int | None, Option(help="The input's side. [default: the images', from 28 to 48; pretrained: 168 or 224]")
     ] = None,
     channels: Annotated[Literal["1", "3"] | None, Option(help="[default: 3 if the images have colour]")] = None,
     decoder: Annotated[bool | None, Option(help="Learn reconstructions too. [default: decoder]")] = None,

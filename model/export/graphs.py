@@ -16,6 +16,7 @@ from capsnet.model.checkpoint.graphs import INPUT, Graph, Shape, example_shape, 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.export.rewrites import speed_up
 from capsnet.model.nn.graphs import NetworkGraph
+from capsnet.model.nn.pretrained import PretrainedNetwork
 
 
 def export(network: nn.Module, architecture: Layers) -> dict[str, bytes]:
@@ -46,7 +47,7 @@ def _record(network: nn.Module, graph: Graph, shape: Shape) -> ir.Model:
             input_names=[INPUT],
             output_names=list(module(example)),
             dynamic_shapes=({0: torch.export.Dim("B"), **free_axes},),
-            opset_version=18,
+            opset_version=20 if isinstance(network, PretrainedNetwork) else 18,  # a backbone's GELU is one node in 20
             optimize=False,  # optimising would copy W, and fold batch norm into weights under unchanged names
             verbose=False,
         )

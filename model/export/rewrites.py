@@ -9,7 +9,7 @@ def speed_up(model: ir.Model) -> None:
         if node.op_type == "Conv" and len(node.inputs) == 3 and _is_zeros(node.inputs[2]):
             # A missing bias is exported as zeros that depend on the input, which stops batch norm being folded in.
             node.resize_inputs(2)
-        elif node.op_type == "Softmax":
+        elif node.op_type == "Softmax" and not _is_over_last_axis(node):
             _spell_out_softmax(model.graph, node)
     RemoveUnusedNodesPass()(model)
     NameFixPass()(model)
@@ -21,6 +21,11 @@ def _is_zeros(value: ir.Value | None) -> bool:
         value = node.inputs[0]
     constant = None if value is None or value.is_initializer() else ir.convenience.get_const_tensor(value)
     return constant is not None and not constant.numpy().any()
+
+
+def _is_over_last_axis(softmax: ir.Node) -> bool:
+    """Written as -1, which is how a backbone's attention has it."""
+    return softmax.attributes.get_int("axis", -1) == -1
 
 
 def _spell_out_softmax(graph: ir.Graph, softmax: ir.Node) -> None:

@@ -1,5 +1,6 @@
 """Capsules on a pretrained stem. Axes: B images, P cells, C features, R references."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
@@ -8,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from capsnet.model.checkpoint.architecture import INPUT_DIM
-from capsnet.model.checkpoint.pretrained import PretrainedArchitecture
+from capsnet.model.checkpoint.pretrained import PretrainedArchitecture, Weighting
 from capsnet.model.nn.backbone import FrozenBackbone
 from capsnet.model.nn.network import Trace
 from capsnet.model.nn.routing import squash
@@ -16,10 +17,11 @@ from capsnet.model.nn.shared import SharedCapsules
 
 _FEATURE_DROPOUT = 0.4
 _GAIN = 0.6  # keeps the input capsules short at first, where the squash tells strong cells from weak ones
+_USUAL_WEIGHT: dict[Weighting, float] = {"even": 1, "photo": 0.75, "attention": 0.24}  # of a cell of a 4:3 photo
 
 
 class CapsuleHead(nn.Module):
-    """The layers that train. They take the backbone's features [B, 1 + P, C]."""
+    """The layers that train. They take the backbone's features [B, 1 + P, C + 1]."""
 
     decoder = None
 
@@ -27,13 +29,15 @@ class CapsuleHead(nn.Module):
         super().__init__()
         self.architecture = a = architecture
         self.primary = nn.Linear(a.features, a.types * INPUT_DIM)
-        self.classes = SharedCapsules(a.cells**2, a.types, a.classes, a.iterations, a.softmax_over)
+        gain = 1 / _USUAL_WEIGHT[a.backbone.weighting]
+        self.classes = SharedCapsules(a.cells**2, a.types, a.classes, a.iterations, a.softmax_over, gain)
 
     def forward(self, features: Tensor, iterations: int | None = None) -> Trace:
-        cells = features[:, 1:]  # with the summary added to every cell, the background would vote as the object does
+        cells, weights = features[:, 1:, :-1], features[:, 1:, -1:]
         if self.training:  # the same features sit out in every cell, or the sum over cells would hide their loss
             cells = cells * F.dropout(torch.ones_like(cells[:, :1]), _FEATURE_DROPOUT)
-        u = squash(_GAIN * self.primary(cells).float().unflatten(2, (-1, INPUT_DIM))).flatten(1, 2)  # [B, I, 8]
+        u = squash(_GAIN * self.primary(cells).float().unflatten(2, (-1, INPUT_DIM)))
+        u = (weights[..., None] * u).flatten(1, 2)  # [B, I, 8]; weighted here, contributions stay exact
         return Trace(**vars(self.classes(u, iterations)), input_poses=u, conv_layers=[])
 
 
@@ -41,7 +45,7 @@ class References(nn.Module):
     """What a model remembers of some of its training images."""
 
     summaries: Tensor  # [R, C]
-    cells: Tensor  # [R, C]: the mean cell, from which `--keep-classes` rehearses a class that has no images
+    cells: Tensor  # [R, C]: the weighted mean cell, from which `--keep-classes` rehearses a class that has no images
     targets: Tensor  # [R]
 
     def __init__(self, summaries: Tensor, cells: Tensor, targets: Tensor) -> None:
@@ -55,9 +59,20 @@ class References(nn.Module):
         summaries, cells = (torch.zeros(a.references, a.features) for _ in range(2))
         return cls(summaries, cells, torch.zeros(a.references, dtype=torch.int64))
 
+    @staticmethod
+    def condensed(features: Tensor) -> Tensor:
+        """[B, 2, C]: the images' rows of `summaries` and `cells`."""
+        cells, weights = features[:, 1:, :-1], features[:, 1:, -1:]
+        return torch.stack([features[:, 0, :-1], (weights * cells).sum(dim=1) / weights.sum(dim=1)], dim=1)
+
+    def expanded(self, a: PretrainedArchitecture) -> Iterator[Tensor]:
+        """The features of each reference, as an image whose cells are all alike."""
+        for summary, cell in zip(self.summaries, self.cells, strict=True):
+            yield F.pad(torch.stack([summary, *[cell] * a.cells**2]), (0, 1), value=_USUAL_WEIGHT[a.backbone.weighting])
+
     def forward(self, features: Tensor) -> Tensor:
         """Cosines [B, R] between summaries, which the backbone gives with a mean square of 1."""
-        return features[:, 0] @ self.summaries.T / features.shape[2]
+        return features[:, 0, :-1] @ self.summaries.T / self.summaries.shape[1]
 
 
 class PretrainedNetwork(CapsuleHead):

@@ -17,14 +17,17 @@ class SharedCapsules(nn.Module):
     A few dozen images of a class cannot teach a matrix for each place that the object may be in.
     """
 
-    def __init__(self, cells: int, types: int, parents: int, iterations: int, softmax_over: SoftmaxAxis) -> None:
+    def __init__(
+        self, cells: int, types: int, parents: int, iterations: int, softmax_over: SoftmaxAxis, gain: float = 1
+    ) -> None:
+        """`gain` makes `W` start larger, for inputs that are shorter."""
         super().__init__()
         check_routing(iterations, softmax_over)
         self.iterations = iterations
         self.softmax_over = softmax_over
         self.dropout = 0.0
         # The first couplings are 1 / J or 1 / I. This makes s start as long for any grid, classes and axis.
-        self.initial_scale = 0.6 * (parents / (cells * types) if softmax_over == "parents" else 1)
+        self.initial_scale = 0.6 * gain * (parents / (cells * types) if softmax_over == "parents" else 1)
         self.W = nn.Parameter(self.initial_scale * torch.randn(types, parents, INPUT_DIM, POSE_DIM))
 
     def forward(self, u: Tensor, iterations: int | None = None) -> Iterations:

@@ -26,8 +26,8 @@ def choose_references(data: Catalogue) -> Integers:
 
 def remember(stem: Stem, chosen: Integers) -> References:
     batches = (stem.take(batch) for batch in torch.from_numpy(chosen).split(_BATCH))
-    kept = torch.cat([torch.stack([features[:, 0], features[:, 1:].mean(dim=1)]) for features in batches], dim=1)
-    return References(kept[0].clone(), kept[1].clone(), torch.from_numpy(stem.data.targets[chosen]))
+    kept = torch.cat([References.condensed(features) for features in batches])
+    return References(kept[:, 0].clone(), kept[:, 1].clone(), torch.from_numpy(stem.data.targets[chosen]))
 
 
 def threshold(stem: Stem, references: References) -> float:

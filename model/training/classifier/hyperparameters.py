@@ -27,7 +27,7 @@ _BY_PRESET: dict[ClassifierPreset, Hyperparameters] = {
     "compact": Hyperparameters(dropout=0.4, sparsity=0.03),
     "paper": Hyperparameters(learning_rate=1e-3),
     "conv": Hyperparameters(),
-    # A backbone's cells all see the whole image. Unless evenness costs, the background votes as the object does.
+    # A backbone's cells all see the whole image. A cost on evenness shortens the capsules of those that add little.
     "pretrained": Hyperparameters(images_shown=10_000, evenness=0.05),
 }
 # With the softmax over inputs the opposite happens: unpenalised, a class attends to only two or three inputs.

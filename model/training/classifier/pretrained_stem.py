@@ -14,17 +14,16 @@ from capsnet.model.data.splits import DIGEST_BYTES, catalogue
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.nn.classifiers import load_classifier
-from capsnet.model.nn.pretrained import CapsuleHead, PretrainedNetwork, References
+from capsnet.model.nn.pretrained import CapsuleHead, PretrainedNetwork
 from capsnet.model.options import Augmentation
 from capsnet.model.training.classifier import defaults, familiarity
+from capsnet.model.training.classifier.backbones import choose_backbone, feature_shape, origin_of
 from capsnet.model.training.classifier.extraction import Extraction, mirrored_key
-from capsnet.model.training.classifier.hub import DEFAULT_BACKBONE, load_backbone
 from capsnet.model.training.classifier.introduction import introduce
 from capsnet.model.training.classifier.stem import Completed
 from capsnet.model.training.classifier.transfer import copy_weights
 from capsnet.model.training.inputs import RunInputs
 
-DEFAULT_SIZE = 224
 _TYPES = 4
 _EXAMPLES = 4  # images on which the export is checked
 
@@ -43,10 +42,16 @@ class PretrainedStem:
         inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
         earlier = load_classifier(inputs.start) if inputs.start else None
         assert earlier is None or isinstance(earlier, PretrainedNetwork)
-        self._backbone = earlier.stem if earlier else load_backbone(recipe.backbone or DEFAULT_BACKBONE)
-        self._size = earlier.architecture.size if earlier else recipe.size or DEFAULT_SIZE
-        self.origin = self._backbone.description.revision
-        rows, features = self._feature_shape()
+        self._backbone, self._size = (
+            (earlier.stem, earlier.architecture.size) if earlier else choose_backbone(recipe, inputs.resumed_origin)
+        )
+        self.origin = origin_of(self._backbone.description)
+        if inputs.resumed_origin not in (None, self.origin):
+            raise CapsnetError(
+                f"the backbone {self._backbone.description.name!r} changed since {inputs.out} began: "
+                "restore it, or start afresh with --overwrite and no --resume"
+            )
+        rows, columns = feature_shape(self._backbone, self._size)
         self.data = catalogue(prepare_all(samples, self.method, self._size, 3), inputs.first_labels)
         introduce(self.data, inputs)
 
@@ -54,10 +59,10 @@ class PretrainedStem:
         self._mirrored = set(self.data.train.tolist()) if defaults.choose_mirroring(recipe, self.data) else set()
         self.variety = "with mirrored copies" if self._mirrored else "no augmentation"
         extraction = Extraction(self._backbone, self.method, self._size, inputs.hardware)
-        self._file = extraction.open_file(inputs.out / "state", (rows, features))
+        self._file = extraction.open_file(inputs.out / "state", (rows, columns))
         extraction.fill(self._file, self.data, self._mirrored)
         if earlier and recipe.keep_classes:
-            self._rehearse(earlier.references, rows - 1)
+            self._rehearse(earlier)
         self._remembered = familiarity.choose_references(self.data)
         softmax_over, iterations = defaults.choose_routing(recipe, start, len(self.data.labels))
         self.network = CapsuleHead(
@@ -66,7 +71,7 @@ class PretrainedStem:
                 size=self._size,
                 classes=len(self.data.labels),
                 backbone=self._backbone.description,
-                features=features,
+                features=columns - 1,
                 cells=math.isqrt(rows - 1),
                 types=earlier.architecture.types if earlier else _TYPES,
                 references=len(self._remembered),
@@ -103,22 +108,11 @@ class PretrainedStem:
         shown = prepare_all([self.data.samples[k] for k in self.data.train[:_EXAMPLES]], self.method, self._size, 3)
         return Completed(network, np.stack([to_input(image.pixels) for _, image in shown]), threshold)
 
-    @torch.no_grad()
-    def _feature_shape(self) -> tuple[int, int]:
-        problem = f"the backbone {self._backbone.description.name!r} cannot take --size {self._size}"
-        try:
-            _, rows, features = self._backbone(torch.zeros(1, 3, self._size, self._size)).shape
-        except (ValueError, RuntimeError) as error:
-            raise CapsnetError(f"{problem}: {error}") from None
-        if self._size % math.isqrt(rows - 1):
-            raise CapsnetError(f"{problem}: give a multiple of its stride, such as {DEFAULT_SIZE}")
-        return rows, features
-
-    def _rehearse(self, references: References, cells: int) -> None:
-        """What the earlier model remembers joins the data, each as an image whose cells are all alike."""
-        for summary, cell in zip(references.summaries, references.cells, strict=True):
-            features = torch.stack([summary, *[cell] * cells]).half().numpy()
+    def _rehearse(self, earlier: PretrainedNetwork) -> None:
+        """What the earlier model remembers joins the data."""
+        for remembered in earlier.references.expanded(earlier.architecture):
+            features = remembered.half().numpy()
             self._keys.append(key := hashlib.blake2b(features.tobytes(), digest_size=DIGEST_BYTES).digest())
             if key not in self._file:
                 self._file.add([key], features[None])
-        self.data = self.data.with_targets(references.targets.numpy())
+        self.data = self.data.with_targets(earlier.references.targets.numpy())

@@ -7,53 +7,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-import transformers
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.nn.backbone import FrozenBackbone
 from capsnet.model.training import run
 from capsnet.model.training.classifier.features import FeatureFile
-from capsnet.model.training.classifier.hub import load_backbone
 from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
 from capsnet.model.training.recipe import Recipe
-from capsnet.model.training.state import Progress, state_file
-from tests.pictures import DIGIT_FILES, write_shapes
+from capsnet.model.training.state import Progress, read_progress, state_file
+from tests.backbones import IMAGENET, write_backbone
+from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, sheet, write_shapes
 from tests.pretend_cuda import on_gpu, pretend_cuda
 from tests.processes import capsnet
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
 LABELS = ["red", "green", "blue"]
-
-
-def write_backbone(folder, kind="dinov2"):
-    torch.manual_seed(0)
-    settings = {
-        "dinov2": {
-            "hidden_size": 32,
-            "num_hidden_layers": 1,
-            "num_attention_heads": 2,
-            "mlp_ratio": 1,
-            "patch_size": 4,
-            "image_size": 16,
-        },
-        "resnet": {"embedding_size": 16, "hidden_sizes": [32, 32], "depths": [1, 1]},
-        "bert": {
-            "hidden_size": 8,
-            "num_hidden_layers": 1,
-            "num_attention_heads": 1,
-            "intermediate_size": 8,
-            "vocab_size": 9,
-        },
-    }
-    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings[kind])).save_pretrained(
-        folder
-    )
-    (folder / "README.md").write_text("---\nlicense: mit\n---\n")
-    return str(folder)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +64,7 @@ def test_it_learns_and_knows_what_it_has_not_seen(recipe, model):
 
 def test_the_card_credits_the_backbone_and_the_state_leaves_it_out(model):
     card = Checkpoint.open(model).card
-    assert (card.format, card.preprocess, card.architecture.backbone.licence) == (2, "pad", "mit")
+    assert (card.format, card.preprocess, card.architecture.backbone.licence) == (3, "pad", "mit")
     assert len(card.architecture.backbone.revision) == 64 and card.architecture.input_grid == (6, 6, 4)
     assert b"stem." not in state_file(model).read_bytes()
     assert (model / "splits.csv").read_text().count(",validation,") == 3
@@ -107,6 +78,12 @@ def test_the_engines_agree_and_the_contributions_are_exact(recipe, model):
     np.testing.assert_allclose(explanation.contributions.sum(axis=(1, 2)), explanation.probabilities, atol=1e-5)
 
 
+@pytest.mark.parametrize("engine", ["onnx", "torch"])
+def test_the_padding_gives_no_support(model, engine):
+    contributions = Predictor(model, engine=engine, device="cpu").explain(sheet((90, 30), "red")).contributions
+    assert np.abs(contributions).any(axis=(0, 2)).tolist() == [False, False, True, True, False, False]
+
+
 def test_a_stopped_run_resumes_exactly_and_computes_no_features_again(recipe, tmp_path, trainers, monkeypatch):
     recipe = replace(recipe, epochs=3)
     run.train(recipe, tmp_path / "whole", CPU)
@@ -116,6 +93,39 @@ def test_a_stopped_run_resumes_exactly_and_computes_no_features_again(recipe, tm
     monkeypatch.setattr(FeatureFile, "add", lambda *_: pytest.fail("the features were computed again"))
     run.train(recipe, tmp_path / "broken", CPU, resume=True)
     torch.testing.assert_close(*(trainer.network.state_dict() for trainer in trainers), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"processor": IMAGENET | {"image_std": [1, 1, 1]}}], ids=str)
+def test_a_replaced_backbone_is_named_and_the_features_are_kept(recipe, tmp_path, trainers, change):
+    recipe = replace(recipe, epochs=1, backbone=write_backbone(tmp_path / "tiny"))
+    run.train(recipe, out := tmp_path / "out", CPU)
+    features = list(out.glob("state/features-*"))
+    write_backbone(tmp_path / "tiny", **change)
+    with pytest.raises(CapsnetError, match=r"the backbone .*tiny' changed since"):
+        run.train(recipe, out, CPU, resume=True)
+    assert len(features) == 1 and features[0].exists()
+
+
+def test_a_run_of_release_2_goes_on_as_it_began(tmp_path, trainers, monkeypatch):
+    out = shutil.copytree(FIXTURES / "format-2/pretrained/run", tmp_path / "run")
+    monkeypatch.chdir(FIXTURES)
+    monkeypatch.setattr("capsnet.model.nn.pretrained._FEATURE_DROPOUT", 0)  # release 2 drew other random numbers
+    run.train(read_progress(out).recipe, out, CPU, resume=True)
+    losses = json.loads((out / "losses.json").read_text())
+    assert [epoch.loss for epoch in read_progress(out).history] == pytest.approx(losses, rel=1e-3)
+    card = trainers[0].assess().card
+    assert (card.format, card.architecture.size, card.architecture.backbone.mean) == (2, 224, IMAGENET["image_mean"])
+
+
+@pytest.mark.parametrize("format", [2, 3])
+def test_a_released_checkpoint_keeps_its_answers_and_is_fine_tuned_as_it_is(recipe, tmp_path, trainers, format):
+    folder = FIXTURES / f"format-{format}/pretrained"
+    expected = json.loads((folder / "expected.json").read_text())
+    for engine in ("onnx", "torch"):
+        result = Predictor(folder / "checkpoint", engine=engine, device="cpu").classify(SEVEN)
+        assert result.probabilities == pytest.approx(expected, abs=1e-4)
+    run.train(Recipe(recipe.data, init=str(folder / "checkpoint"), epochs=1), tmp_path, CPU)
+    assert trainers[0].assess().card.format == format
 
 
 def test_only_training_images_are_mirrored_and_only_in_training(recipe, tmp_path, trainers):
@@ -129,6 +139,20 @@ def test_only_training_images_are_mirrored_and_only_in_training(recipe, tmp_path
     assert (max(map(versions, stem.data.train)), max(map(versions, stem.data.validation))) == (2, 1)
     stem.network.eval()
     assert max(map(versions, stem.data.train)) == 1
+
+
+def test_the_kept_features_are_this_backbones_of_the_photo_and_its_mirror_image(recipe, tmp_path, trainers):
+    recipe = replace(recipe, epochs=1, backbone=write_backbone(tmp_path / "tiny", seed=1))
+    run.train(recipe, tmp_path / "out", CPU)
+    write_backbone(tmp_path / "tiny", seed=2)
+    run.train(recipe, tmp_path / "out", CPU, overwrite=True)
+    stem, completed = trainers[1].stem, trainers[1].stem.complete()
+    photo = torch.from_numpy(completed.examples[:1])
+    expected = completed.network.stem(torch.cat([photo, photo.flip(3)]))
+    stem.network.train()
+    taken = stem.take(torch.tensor([stem.data.train[0]] * 40))
+    alike = (taken[:, None] - expected).abs().amax(dim=(2, 3)) < 0.01
+    assert alike.any(dim=0).all() and alike.any(dim=1).all()
 
 
 def test_a_torn_record_of_features_is_dropped(tmp_path):
@@ -171,40 +195,6 @@ def test_another_axis_and_a_convolutional_backbone_learn(recipe, tmp_path, train
 def test_options_that_do_not_fit_are_refused(recipe, tmp_path, options, message):
     with pytest.raises(CapsnetError, match=message):
         run.train(replace(recipe, **options), tmp_path, CPU)
-
-
-def test_only_an_image_model_in_safetensors_is_loaded_and_none_of_its_code(tmp_path):
-    with pytest.raises(CapsnetError, match="does not take images"):
-        load_backbone(write_backbone(tmp_path / "text", "bert"))
-    folder = write_backbone(tmp_path / "own")
-    config = json.loads((tmp_path / "own/config.json").read_text())
-    (tmp_path / "own/own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    custom = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
-    for change, message in ((custom, "custom code"), ({"num_hidden_layers": 2}, "its weights lack")):
-        (tmp_path / "own/config.json").write_text(json.dumps(config | change))
-        with pytest.raises(CapsnetError, match=message):
-            load_backbone(folder)
-    assert not (tmp_path / "ran").exists()
-    (tmp_path / "own/model.safetensors").rename(tmp_path / "own/pytorch_model.bin")
-    with pytest.raises(CapsnetError, match="no other format"):
-        load_backbone(folder)
-
-
-def test_with_no_network_the_message_says_how_to_give_a_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(CapsnetError, match=r"hf download facebook/dinov2-small --local-dir FOLDER.*--backbone FOLDER"):
-        load_backbone("facebook/dinov2-small")
-
-
-@pytest.mark.parametrize(("name", "shape"), [("facebook/dinov2-small", (65, 384)), ("microsoft/resnet-50", (50, 2048))])
-def test_the_documented_backbones_load_and_can_be_built_again(data, name, shape):
-    """It downloads 190 MB, so it runs only where the large data is."""
-    backbone, image = load_backbone(name), torch.rand(1, 3, 224, 224)
-    assert backbone.description.licence == "apache-2.0" and len(backbone.description.revision) == 40
-    rebuilt = FrozenBackbone.without_weights(backbone.description)
-    rebuilt.load_state_dict(backbone.state_dict())
-    assert backbone(image).shape == (1, *shape) and torch.equal(backbone(image), rebuilt(image))
 
 
 def test_the_branches_of_a_gpu_run_on_a_simulated_one(recipe, tmp_path):
