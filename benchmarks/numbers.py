@@ -33,7 +33,7 @@ def accuracy(predictor: Predictor, peers: Readers, sets: dict[str, list[Field]])
     """An answer is sure if it is `ok`, or doubted only for its separator."""
     columns = "Set", "Fields", "Digits right", "Text right", "Sure", "Sure and right", "`blank`", *peers
     print("|", *(f"{name} |" for name in columns))
-    means, pooled, blanks = [], [], 0
+    means, pooled, blanks = [], list[bool](), 0
     for name, fields in sets.items():
         readings = [(predictor.read(pixels), text) for pixels, text in fields]
         right = [digits(reading.text) == digits(text) for reading, text in readings]
