@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from capsnet.model.data.characters import character_samples, holds_characters
 from capsnet.model.data.folders import folder_samples
 from capsnet.model.data.idx import NAMED, fetch, idx_samples
 from capsnet.model.data.samples import Sample, in_split, split_named
@@ -22,6 +23,8 @@ def list_samples(data: str, encoding: str | None = None, measures: Sequence[str]
         return idx_samples(path) or folder_samples(path, encoding, measures)
     if not path.is_file():
         raise CapsnetError(f"no data at {data!r}: give a folder, a CSV file, or one of {', '.join(NAMED)}")
+    if holds_characters(data):
+        return character_samples(data)
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise CapsnetError(f"{data} is not a CSV file: unpack an archive, or save a spreadsheet as CSV")
     return table_samples(path, encoding, measures)

@@ -23,6 +23,7 @@ from capsnet.model.options import Ink
 _SEARCH_SIDE = 400
 _FILL = 20 / 28  # MNIST fits a digit into 20 of its 28 pixels
 _LOOK_CLOSER = _SEARCH_SIDE / 8  # a digit smaller than this is searched for again in the full-size picture
+_ICON, _ICON_ZOOM = 14, 4  # a picture of so few pixels a side is enlarged, or its strokes would pass for grain
 _DUST = 6  # pixels; a smaller mark is no digit
 # Strokes thinner than the first share of the digit's size are thickened to the second.
 _THINNEST, _THICKENED = 0.075, 0.105
@@ -32,6 +33,16 @@ _CORE = 0.75  # the quantile of the ink that becomes white
 
 def normalise_digit(pixels: Raster, size: int, ink: Ink) -> tuple[Raster, Box] | None:
     """The [size, size] digit, and the box that this frame covers in `pixels`. None if there is no ink."""
+    if max(pixels.shape[:2]) > _ICON:
+        return _normalise(pixels, size, ink)
+    found = _normalise(cv2.resize(pixels, None, fx=_ICON_ZOOM, fy=_ICON_ZOOM, interpolation=cv2.INTER_CUBIC), size, ink)
+    if found is None:
+        return None
+    frame, (left, top, right, bottom) = found
+    return frame, (left / _ICON_ZOOM, top / _ICON_ZOOM, right / _ICON_ZOOM, bottom / _ICON_ZOOM)
+
+
+def _normalise(pixels: Raster, size: int, ink: Ink) -> tuple[Raster, Box] | None:
     small = shrink(pixels, _SEARCH_SIDE)
     found = _find(most_contrast(small) if small.ndim == 3 else small, ink)
     if found is None:
@@ -42,7 +53,7 @@ def normalise_digit(pixels: Raster, size: int, ink: Ink) -> tuple[Raster, Box] |
     if small is not pixels and extent < _LOOK_CLOSER:
         x, y = max(0, int((left - extent) * x_scale)), max(0, int((top - extent) * y_scale))
         crop = pixels[y : math.ceil((bottom + extent) * y_scale), x : math.ceil((right + extent) * x_scale)]
-        if closer := normalise_digit(crop, size, ink):
+        if closer := _normalise(crop, size, ink):
             frame, (x0, y0, x1, y1) = closer
             return frame, (x + x0, y + y0, x + x1, y + y1)
     if extent < _DUST:

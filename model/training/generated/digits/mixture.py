@@ -20,10 +20,10 @@ from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import digit_token
 
 _SHARES = {
-    **{"forms": 0.18, "font": 0.04, "segments": 0.02},  # a digit alone, in a hand of that style
-    **{"cell": 0.08, "box": 0.02, "meter": 0.12},  # in `surroundings`
+    **{"forms": 0.14, "font": 0.04, "segments": 0.02},  # a digit alone, in a hand of that style
+    **{"cell": 0.08, "box": 0.02, "meter": 0.17},  # in `surroundings`
     **{"several": 0.06, "signed": 0.13, "struck_out": 0.04, "sign": 0.05, "scribble": 0.03},  # in `compounds`
-    **{"shape": 0.13, "scene": 0.09, "texture": 0.01},  # in `non_digits`
+    **{"shape": 0.12, "scene": 0.09, "texture": 0.01},  # in `non_digits`
 }
 # A digit among other things keeps its label if this share of its ink comes through normalisation, and makes up
 # that share of what does.
@@ -55,16 +55,24 @@ def generate(count: int, data: Dataset, fonts: Fonts, seed: int) -> tuple[Pixels
 
 
 def _one(kind: str, sources: Sources, random: Generator) -> tuple[Raster, int, Raster | None]:
-    """A picture, its target, and the digit's own ink if the picture holds more."""
+    """A picture, its target, and the ink that decides the target, if the picture holds more."""
     digit = int(random.integers(10))
     if hasattr(surroundings, kind):
         picture, ink = getattr(surroundings, kind)(digit, sources, random)
         return picture, digit, ink
+    if kind == "signed":
+        picture = compounds.signed(sources, random)
+        return picture, NO_CLASS, _smallest_mark(picture)
     if hasattr(compounds, kind):
         return getattr(compounds, kind)(sources, random), NO_CLASS, None
     if hasattr(non_digits, kind):
         return getattr(non_digits, kind)(random), NO_CLASS, None
     return _coarsen(np.pad(drawn([digit_token(digit)], Hand(sources, random, kind), random), 10), random), digit, None
+
+
+def _smallest_mark(picture: Raster) -> Raster:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(picture)
+    return np.where(labels == stats[:, cv2.CC_STAT_AREA].argmin(), picture, 0).astype(np.uint8)
 
 
 def _coarsen(drawing: Raster, random: Generator) -> Raster:
@@ -85,6 +93,8 @@ def _what_is_left(target: int, prepared: Prepared, ink: Raster) -> int | None:
     digit = ink > ink.max() // 2
     near_digit = cv2.dilate(digit.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     kept = (seen & digit).sum() / max(digit.sum(), 1)
+    if target == NO_CLASS:  # without its sign, it is a digit like any other
+        return NO_CLASS if kept > _LOST else None
     if kept < _LOST:
         return NO_CLASS
     return target if kept > _KEPT and (seen & near_digit).sum() > _PROMINENT * seen.sum() else None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Raster
+from capsnet.model.images.ink.paper import square
 from capsnet.model.training.generated.clutter import draw_boxes
 from capsnet.model.training.generated.digits.drawing import any_hand, drawn, inked, placed
 from capsnet.model.training.generated.hand import Hand
@@ -35,6 +36,8 @@ def cell(digit: int, sources: Sources, random: Generator) -> Scene:
     if random.random() < 0.15:  # dirt
         for spot in random.normal(random.uniform(0, side, 2), 7, (random.integers(3, 30), 2)):
             cv2.circle(rest, spot.astype(int).tolist(), int(random.integers(2)), (255,), -1)
+    if random.random() < 0.2:  # blotted print, whose loops may close
+        ink = cv2.dilate(ink, square(3))
     soft = cv2.GaussianBlur(cv2.max(ink, rest), (0, 0), random.uniform(0.6, 2.2))
     small = int(random.integers(22, 38))
     picture, ink = (cv2.resize(plane, (small, small), interpolation=cv2.INTER_AREA) for plane in (soft, ink))
@@ -63,14 +66,18 @@ def meter(digit: int, sources: Sources, random: Generator) -> Scene:
     glyph, height = source(digit), random.uniform(0.45, 0.8) * rows
     stretch = min(random.uniform(0.65, 1.1), 0.85 * columns * len(glyph) / (height * glyph.shape[1]))
     x, y = random.normal((columns / 2, rows / 2), (2.5, 3))
+    rolled = random.choice([0, 0, 0, 0, 1, -1]) * (hand.style == "font")  # the wheel is on its way up or down
+    y -= rolled * random.uniform(0, 0.45) * (rows - height)
     ink = placed(glyph, shape, height, x, y, stretch)
     marks = ink.copy()
     if random.random() < 0.3:  # the picture's edge cuts a neighbour
         step = random.choice([-1, 1]) * (columns / 2 + random.uniform(0.07, 0.22) * height)
         marks |= placed(source(int(random.integers(10))), shape, height, columns / 2 + step, y, stretch)
-    if random.random() < 0.25:  # the next digit on the wheel
+    if rolled:
         pitch = random.uniform(1.08, 1.3) * height
-        marks |= placed(source((digit + 1) % 10), shape, height, x, y + random.choice([-1, 1]) * pitch, stretch)
+        marks |= placed(source((digit + rolled) % 10), shape, height, x, y + rolled * pitch, stretch)
+    if random.random() < 0.35:
+        marks |= _scraps(shape, x, y, height, random)
     if random.random() < 0.2:  # a scale
         marks[int(random.integers(6)) :: int(random.integers(4, 14)), -int(random.integers(5, 11)) :] = 255
     if random.random() < 0.25:  # a tick or a glint
@@ -79,6 +86,8 @@ def meter(digit: int, sources: Sources, random: Generator) -> Scene:
         start, end = random.normal(spot, (1.5, 4), (2, 2)).astype(int).tolist()
         cv2.line(marks, start, end, (200,), 3)
     blurred = cv2.GaussianBlur(marks / 255 + _window(shape, random), (0, 0), random.uniform(0.5, 2.2))
+    if random.random() < 0.3:  # a camera's sharpening leaves a halo
+        blurred += random.uniform(0, 1.2) * (blurred - cv2.GaussianBlur(blurred, (0, 0), 3))
     light = cv2.resize(random.normal(1, 0.18, (4, 3)), (columns, rows), interpolation=cv2.INTER_CUBIC)
     glare = cv2.resize(random.normal(0, 0.12, (3, 2)), (columns, rows), interpolation=cv2.INTER_CUBIC)
     tones: Raster = blurred * light + glare
@@ -88,6 +97,19 @@ def meter(digit: int, sources: Sources, random: Generator) -> Scene:
     grey = random.uniform(30, 230 - contrast) + contrast * tones + random.normal(0, random.uniform(0, 3), tones.shape)
     picture = grey.clip(0, 255).astype(np.uint8)
     return picture if random.random() < 0.5 else 255 - picture, ink
+
+
+def _scraps(shape: tuple[int, int], x: float, y: float, height: float, random: Generator) -> Raster:
+    """What shows of a frame close around a digit of that centre and height. They are thinner than its strokes."""
+    scraps = np.zeros(shape, np.uint8)
+    reach = np.array([0.32, 0.5]) * height + random.uniform(4, 11, 2)
+    corners = (x, y) + reach * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    for start, end in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+        if random.random() < 0.6:
+            ends = start + random.uniform((-0.1, 0.55), (0.45, 1.1))[:, None] * (end - start)
+            level, width = int(random.integers(90, 256)), int(random.integers(1, 4))
+            cv2.polylines(scraps, [ends.astype(np.int32)], False, (level,), width)
+    return scraps
 
 
 def _window(shape: tuple[int, int], random: Generator) -> Raster:
