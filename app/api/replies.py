@@ -16,7 +16,7 @@ from capsnet.model.results.form import PageReading
 from capsnet.model.tasks.base import Query
 
 NPZ = "application/x-npz"
-_AS_A_FILE = {"Content-Disposition": 'attachment; filename="reply.npz"'}  # or /docs would show it as text
+_MOST_SHOWN = 500_000  # bytes of JSON; /docs freezes for seconds on more
 _ON_REQUEST = {"input_poses", "couplings", "input_grid"}  # left out, rather than null, unless asked for
 _WORK_PER_COUPLINGS = 500_000  # one image's are a megabyte of JSON, which takes as long as decoding this many pixels
 
@@ -56,8 +56,15 @@ def json_reply(document: object, status: int = 200) -> Response:
 def negotiated_reply(document: dict[str, Any], request: Request) -> Response:
     accept = request.headers.get("accept", "")
     if NPZ not in accept or _quality(accept, NPZ) < max(_quality(accept, "application/json"), 0.001):
-        return json_reply(document)
-    return Response(to_npz(_flatten(document, "")), headers=_AS_A_FILE, media_type=NPZ)
+        reply = json_reply(document)
+        return _as_a_file(reply, "reply.json") if len(reply.body) > _MOST_SHOWN else reply
+    return _as_a_file(Response(to_npz(_flatten(document, "")), media_type=NPZ), "reply.npz")
+
+
+def _as_a_file(reply: Response, name: str) -> Response:
+    """/docs then offers it as a download, and does not show it as text."""
+    reply.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    return reply
 
 
 def _quality(accept: str, media_type: str) -> float:

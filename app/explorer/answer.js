@@ -7,6 +7,7 @@ const DOUBTS = {
   unfamiliar: "this is unlike the training images",
   unclear: "part of it is unclear",
   does_not_fit: "this is too long for one number",
+  ambiguous_separator: "the separator may mark thousands or decimals",
   several_numbers: "there is more than one number",
 };
 
@@ -32,32 +33,39 @@ export function showVerdict({ model, answer, picture }) {
   $("filename").textContent = picture.name;
 }
 
+// The bounds around all of these.
+export const union = (all) => [Math.min, Math.min, Math.max, Math.max].map((most, k) => most(...all.map((bounds) => bounds[k])));
+
 // `boxes` are `{ bounds, ...attributes }`, in pixels of the upload. They may reach past its edges.
-export function showUpload({ url, width, height }, boxes) {
-  const all = [[0, 0, width, height], ...boxes.map(({ bounds }) => bounds)];
-  const [x, y, right, bottom] = [Math.min, Math.min, Math.max, Math.max].map((most, k) => most(...all.map((box) => box[k])));
+// `marks` are drawn over them, and `part` is the bounds to show if not the whole.
+export function showUpload({ url, width, height }, boxes, { marks = [], part = null }) {
+  const [x, y, right, bottom] = part ?? union([[0, 0, width, height], ...boxes.map(({ bounds }) => bounds)]);
   const margin = 0.02 * Math.max(right - x, bottom - y);
   $("upload").setAttribute("viewBox", `${x - margin} ${y - margin} ${right - x + 2 * margin} ${bottom - y + 2 * margin}`);
   $("upload").replaceChildren(
     svg("image", { href: url, width, height, preserveAspectRatio: "none" }),
     ...boxes.map(({ bounds: [left, top, right, bottom], ...attributes }) =>
       svg("rect", { x: left, y: top, width: right - left, height: bottom - top, ...attributes })),
+    ...marks,
   );
 }
 
-// `rows` are `{ key, name, length, present }`. Choosing a row chooses its key.
+// `rows` are `{ key, name, short, length, present }`. Choosing a row chooses its key.
 export function showLengths(rows, chosen, choose) {
-  const widest = Math.max(...rows.map(({ name }) => name.length));
+  const widest = Math.max(...rows.map(({ short }) => short.length));
   $("lengths").style.setProperty("--label-width", `min(${widest + 1}ch, 55%)`);
-  refill($("lengths"), rows.map(({ key, name, length, present }) => {
+  refill($("lengths"), rows.map(({ key, name, short, length, present }) => {
     const bar = html("span", { class: "bar" });
     bar.style.width = `${100 * length}%`;
     return html(
       "button",
-      { "data-key": key, class: present ? "present" : "", "aria-pressed": key === chosen, click: () => choose({ chosen: key }) },
-      html("span", { class: "name" }, name),
+      { "data-key": key, class: present ? "present" : "", "aria-pressed": key === chosen, title: name, click: () => choose({ chosen: key }) },
+      html("span", { class: "name" }, short),
       html("span", { class: "track" }, bar),
       html("span", {}, length.toFixed(3)),
     );
   }));
+  // Unlike scrollIntoView(), this leaves the page, and so the pad, where it is.
+  const [list, row] = [$("lengths"), $("lengths").querySelector("[aria-pressed=true]")];
+  list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
 }

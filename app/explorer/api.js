@@ -1,16 +1,17 @@
 // Calls to the service. URLs are relative, so the page works behind any path prefix.
 
-const PATIENCE = 15_000; // milliseconds to wait for an answer, once its upload should be done
+const PATIENCE = 15_000; // milliseconds to wait for a sign of life
 const PATIENCE_FOR_A_PAGE = 120_000; // and for each page of a form, which takes turns with those of others
-const SLOWEST_UPLOAD = 50; // bytes a millisecond
+// What a browser counts as sent may still wait in buffers: this many bytes, which leave at this many a millisecond.
+const [BUFFERED, SLOWEST_UPLOAD] = [1e6, 25];
+const PROXY_CODES = { 413: "too_large", 504: "timeout" };
 
-async function* lines(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = "", piece; !(piece = await reader.read()).done;) {
-    const whole = (rest + piece.value).split("\n");
-    rest = whole.pop();
-    yield* whole;
-  }
+const failure = ({ code, detail = "" }) => Object.assign(new Error(detail), { code });
+
+// The service's own problem, or else what the status of a proxy's reply means.
+async function problemOf({ status, response }) {
+  const problem = await new Response(response).json().catch(() => null);
+  return typeof problem?.code === "string" && problem.detail ? problem : { code: PROXY_CODES[status] ?? "unreachable" };
 }
 
 export class Api {
@@ -23,44 +24,55 @@ export class Api {
   }
 
   // Resolves to the reply's body, read `as` "json" or "blob". An error has the service's `code`, or one of our own.
+  // `onSent` gets the share of the body that has gone, which fetch() cannot tell.
   // With `onLine`, the reply is handed over a line at a time, for as long as lines keep coming.
-  async call(route, { parameters, body, size = body?.size ?? 0, headers = {}, signal, as = "json", onLine } = {}) {
-    if (this.key) headers.Authorization = `Bearer ${this.key}`;
-    const late = new AbortController();
-    let timer;
-    const wait = (time) => {
-      clearTimeout(timer);
-      timer = setTimeout(() => late.abort(), time);
+  async call(route, { parameters, body, headers = {}, signal, as = "json", onSent, onLine } = {}) {
+    if (signal?.aborted) throw failure({ code: "unreachable" });
+    const request = Object.assign(new XMLHttpRequest(), { responseType: as === "blob" ? "blob" : "text" });
+    request.open(body ? "POST" : "GET", this.url(route, parameters));
+    for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+    if (this.key) request.setRequestHeader("Authorization", `Bearer ${this.key}`);
+
+    let [timer, handedOver] = [null, 0];
+    const { promise: ended, resolve, reject } = Promise.withResolvers();
+    const stop = (error) => {
+      reject(error);
+      request.abort();
     };
-    wait((onLine ? PATIENCE_FOR_A_PAGE : PATIENCE) + size / SLOWEST_UPLOAD);
-    let problem;
-    try {
-      const response = await fetch(this.url(route, parameters), {
-        method: body ? "POST" : "GET",
-        body,
-        headers,
-        signal: AbortSignal.any([late.signal, signal].filter(Boolean)),
-      });
-      if (response.ok && onLine) {
-        for await (const line of lines(response)) {
-          wait(PATIENCE_FOR_A_PAGE);
-          onLine(line);
-        }
-        return;
-      }
-      if (response.ok) return await response[as]();
-      const fromProxy = { code: response.status === 413 ? "too_large" : "unreachable" };
-      problem = await response.json().catch(() => fromProxy);
-    } catch {
-      problem = { code: late.signal.aborted ? "timeout" : "unreachable" };
-    } finally {
+    const wait = (sent = 0) => {
       clearTimeout(timer);
-    }
-    throw Object.assign(new Error(problem.detail ?? ""), { code: problem.code });
+      const patience = (onLine ? PATIENCE_FOR_A_PAGE : PATIENCE) + Math.min(sent, BUFFERED) / SLOWEST_UPLOAD;
+      timer = setTimeout(() => stop(failure({ code: "timeout" })), patience);
+    };
+    request.upload.onprogress = ({ loaded, total }) => {
+      wait(loaded);
+      onSent?.(loaded / total);
+    };
+    request.onprogress = () => {
+      wait();
+      if (!onLine || request.status !== 200) return;
+      const lines = request.response.slice(handedOver).split("\n").slice(0, -1);
+      for (const line of lines) {
+        handedOver += line.length + 1;
+        onLine(line);
+      }
+    };
+    request.onload = resolve;
+    request.onerror = () => stop(failure({ code: "unreachable" }));
+    signal?.addEventListener("abort", request.onerror);
+    wait();
+    request.send(body);
+    await ended.finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", request.onerror);
+    });
+    if (request.status !== 200) throw failure(await problemOf(request));
+    if (onLine || as === "blob") return request.response;
+    return new Response(request.response).json().catch(() => Promise.reject(failure({ code: "unreachable" })));
   }
 }
 
-// Keeps one request under way at most, so that a slow link never falls behind.
+// Keeps one request under way at most, so that a slow link never falls behind, and a cancelled one shows nothing.
 // A task takes an abort signal, and resolves to a function that shows its outcome.
 export class OneAtATime {
   #running = null;
@@ -75,15 +87,20 @@ export class OneAtATime {
     this.#next = task;
     if (this.#running) return;
     const { signal } = (this.#running = new AbortController());
+    this.#next = null;
     this.onBusy(true);
-    while (this.#next) {
-      const current = this.#next;
-      this.#next = null;
-      const show = await current(signal);
-      if (signal.aborted) return;
-      show();
-    }
-    this.cancel();
+    const show = await task(signal);
+    if (signal.aborted) return;
+    const next = this.#next;
+    this.#running = this.#next = null;
+    if (next) this.queue(next);
+    else this.onBusy(false);
+    show();
+  }
+
+  // Runs the task unless another is under way, whose outcome will outdate it.
+  offer(task) {
+    if (!this.#running) this.queue(task);
   }
 
   replace(task) {

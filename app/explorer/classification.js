@@ -3,6 +3,8 @@
 import { showLengths, showUpload } from "./answer.js";
 import { $, html, strongest } from "./dom.js";
 import { showLinks } from "./links.js";
+import { measureMarks, showMeasures } from "./measures.js";
+import { shortNames } from "./names.js";
 import { showSupport } from "./support.js";
 
 const CLASSES_SHOWN = 10;
@@ -46,7 +48,7 @@ export const classification = {
   everything: { input_poses: true },
   printed: "result.label, result.poses.shape, result.couplings.shape",
   first: ({ label_index }) => label_index,
-  count: ({ labels }) => labels.length,
+  options: ({ labels }) => labels,
   pose: ({ answer, chosen }) => ({ label: answer.labels[chosen], pose: answer.poses[chosen] }),
 
   // An answer to a drawing describes only the strongest supporters of the longest classes.
@@ -54,10 +56,12 @@ export const classification = {
 
   show(view, choose) {
     const { model, answer, preview, iteration, chosen, cell } = view;
+    const short = shortNames(answer.labels);
     const rows = answer.labels.map((name, key) =>
-      ({ key, name, length: answer.iteration_lengths[iteration][key], present: answer.present.includes(name) }));
+      ({ key, name, short: short[key], length: answer.iteration_lengths[iteration][key], present: answer.present.includes(name) }));
     const byLength = strongest(answer.probabilities, rows.length).map((j) => rows[j]);
-    showUpload(preview, [{ bounds: answer.source_box }]);
+    showUpload(preview, [{ bounds: answer.source_box }], { marks: measureMarks(view) });
+    showMeasures(view);
     $("upload-key").textContent = "The box is what the network read.";
     $("seen").src = answer.input_image;
     if (answer.status === "blank") return;

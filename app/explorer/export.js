@@ -4,6 +4,7 @@ import { $, html } from "./dom.js";
 import { base64, bytes } from "./pictures.js";
 
 const shellWord = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
+const reminder = ({ unsaved }) => (unsaved ? ["# First choose Save the image, and run this in its folder."] : []);
 
 // The key is named, never written out, so a snippet is safe to share. A drawing or a sample has no file, so the
 // snippet holds the picture itself.
@@ -12,7 +13,7 @@ export function curl(api, { picture, parameters, kind }) {
   const body = picture.file
     ? `--data-binary ${shellWord(`@${picture.name}`)}`
     : `-H 'Content-Type: application/json' \\\n  -d '{"image": "${base64(picture)}"}'`;
-  return `curl${key} ${shellWord(api.url(kind.route, parameters).href)} \\\n  ${body}`;
+  return [...reminder(picture), `curl${key} ${shellWord(api.url(kind.route, parameters).href)} \\`, `  ${body}`].join("\n");
 }
 
 export function python(api, { picture, parameters: { model, ...options }, kind }) {
@@ -20,6 +21,7 @@ export function python(api, { picture, parameters: { model, ...options }, kind }
   const key = api.key ? `, api_key=os.environ["CAPSNET_API_KEY"]` : "";
   const keywords = Object.entries(options).map(([name, value]) => `, ${name}=${value === true ? "True" : text(value)}`);
   return [
+    ...reminder(picture),
     ...(picture.file ? [] : ["import base64"]),
     ...(api.key ? ["import os"] : []),
     "from capsnet.app.client import Client",
@@ -42,15 +44,13 @@ export async function copy(code) {
   }
 }
 
-export async function download(api, { picture, parameters, kind }) {
-  const archive = await api.call(kind.route, {
-    parameters: { ...parameters, ...kind.everything },
-    body: bytes(picture),
-    headers: { Accept: "application/x-npz" },
-    as: "blob",
-  });
-  save(archive, `${kind.route}.npz`);
-}
+export const arrays = (api, { picture, parameters, kind }, signal) => api.call(kind.route, {
+  parameters: { ...parameters, ...kind.everything },
+  body: bytes(picture),
+  headers: { Accept: "application/x-npz" },
+  signal,
+  as: "blob",
+});
 
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);

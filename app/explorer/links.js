@@ -8,17 +8,11 @@ const KEY = [1, 4, 16];
 // One scale for every model and iteration. A lift is a coupling over the even share that routing starts from.
 const width = (lift) => (lift < 1 ? lift : 1 + 1.5 * Math.log2(lift));
 
-// The ends of a long name are kept, since names of one set often differ only there.
-export function shortened(name, room) {
-  const letters = [...name];
-  const fit = Math.floor(/[\u2e80-\u{10ffff}]/u.test(name) ? room / 2 : room); // these scripts are twice as wide
-  return letters.length <= fit ? name : `${letters.slice(0, fit / 2).join("")}…${letters.slice(1 - fit / 2).join("")}`;
-}
-
-// `inputs` are `{ name, length, lifts }`, with a lift for each parent's `key`. `parents` are `{ key, name, length }`.
+// `inputs` are `{ name, length, lifts }`, with a lift for each parent's `key`. `parents` are
+// `{ key, name, short, length }`, of which `short` may be left out.
 export function showLinks({ inputs, parents, chosen, softmaxOver, caption }) {
   const y = (item, list) => (HEIGHT * (list.indexOf(item) + 0.7)) / (list.length + 0.4);
-  const right = parents.some(({ name }) => name.length > 3) ? 170 : 260;
+  const right = parents.some(({ name, short = name }) => short.length > 3) ? 170 : 260;
   const chosenLast = parents.toSorted((a, b) => (a.key === chosen) - (b.key === chosen));
   const links = chosenLast.flatMap((parent) => inputs.map((input) => {
     const [from, to, middle] = [y(input, inputs), y(parent, parents), (72 + right) / 2];
@@ -37,7 +31,7 @@ export function showLinks({ inputs, parents, chosen, softmaxOver, caption }) {
     svg(
       "foreignObject",
       { x: right + 13, y: y(parent, parents) - 14, width: 287 - right, height: 28 },
-      html("div", { title: parent.name }, shortened(parent.name, 32)),
+      html("div", { title: parent.name }, parent.short ?? parent.name),
     ),
   ]);
   $("links").replaceChildren(...links, ...sources, ...targets);

@@ -2,6 +2,7 @@
 
 const SQUARE = { width: 320, height: 320, pen: 20 };
 const WIDE = { width: 800, height: 240, pen: 9 };
+const FILL = 0.85; // of the pad's width, for a drawing that is shrunk to fit
 
 export class Pad {
   strokes = []; // each a list of points, in heights of the pad
@@ -35,6 +36,7 @@ export class Pad {
   // The drawing stays, in the new shape and colours.
   configure({ wide = false, lightInk = false }) {
     const { width, height, pen } = wide ? WIDE : SQUARE;
+    if (width < this.canvas.width) this.#fit(width / height);
     Object.assign(this.canvas, { width, height });
     Object.assign(this.pen, { lineWidth: pen, lineCap: "round", lineJoin: "round" });
     this.#lightInk = lightInk;
@@ -45,6 +47,16 @@ export class Pad {
     this.strokes = [];
     this.#pointer = null;
     this.#paint();
+  }
+
+  // A drawing that reaches past a narrower pad moves to its middle, and shrinks if it must.
+  #fit(width) {
+    const xs = this.strokes.flat().map(([x]) => x);
+    const [left, right] = [Math.min(...xs), Math.max(...xs)];
+    if (right <= width) return;
+    const scale = Math.min(1, (FILL * width) / (right - left));
+    this.strokes = this.strokes.map((stroke) =>
+      stroke.map(([x, y]) => [width / 2 + scale * (x - (left + right) / 2), 0.5 + scale * (y - 0.5)]));
   }
 
   #paint() {

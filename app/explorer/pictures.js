@@ -1,4 +1,4 @@
-// A picture is `{ name, file }` if it is the visitor's own file, and otherwise `{ name, url }` with a data URL.
+// A picture has a `name`, and the visitor's own `file`, a data `url`, or the digit of a `sample` that is yet to load.
 
 export const base64 = ({ url }) => url.split(",")[1];
 
@@ -6,8 +6,13 @@ export const base64 = ({ url }) => url.split(",")[1];
 export const bytes = (picture) =>
   picture.file?.slice() ?? new Blob([Uint8Array.from(atob(base64(picture)), (c) => c.charCodeAt(0))]);
 
-export async function sample(digit) {
-  const reply = await fetch(`explorer/samples/${digit}.png`);
-  const content = String.fromCharCode(...new Uint8Array(await reply.arrayBuffer()));
-  return { name: `sample-${digit}.png`, url: `data:image/png;base64,${btoa(content)}` };
+export const sample = (digit) => ({ name: `sample-${digit}.png`, sample: String(digit) });
+
+// Browsers call every pasted picture "image.png", which may well be the name of another file.
+export const pasted = (file) => ({ name: `pasted-${Date.now()}${file.name.match(/\.\w+$/) ?? ""}`, file, unsaved: true });
+
+export async function loaded(api, picture, signal) {
+  if (!picture.sample) return picture;
+  const png = await api.call(`../explorer/samples/${picture.sample}.png`, { as: "blob", signal });
+  return { name: picture.name, url: `data:image/png;base64,${btoa(String.fromCharCode(...new Uint8Array(await png.arrayBuffer())))}` };
 }

@@ -4,19 +4,28 @@ import { $ } from "./dom.js";
 
 const WORDS = {
   unreachable: "The service cannot be reached.",
-  timeout: "The service did not answer in time. Try again.",
-  overloaded: "The service is busy. Try again in a moment.",
+  timeout: "The service did not answer in time.",
+  overloaded: "The service is busy for the moment.",
   unauthorized: "That key was not accepted.",
   too_large: "This picture is too large for the service. Scale it down, or save it as a JPEG.",
   damaged_image: "This file is cut short or damaged. Save it again.",
   unsupported_format: "The service cannot read this kind of file. Save the picture as a JPEG or a PNG.",
 };
 
+const PASSING = ["unreachable", "timeout", "overloaded"]; // for which the same request may well succeed
+
 let source = null; // which part of the page raised the problem on show
 
-export function showProblem(error, from) {
+$("dismiss").addEventListener("click", () => clearProblem());
+
+export function showProblem({ code, message }, from, retry = null) {
   source = from;
-  $("error").textContent = WORDS[error.code] ?? `${error.message[0].toUpperCase()}${error.message.slice(1)}.`;
+  $("problem").textContent = WORDS[code] ?? `${message[0].toUpperCase()}${message.slice(1)}.`;
+  $("retry").hidden = !(retry && PASSING.includes(code));
+  $("retry").onclick = () => {
+    clearProblem();
+    retry();
+  };
   $("error").hidden = false;
 }
 
@@ -25,14 +34,18 @@ export function clearProblem(from = source) {
   if (from === source) $("error").hidden = true;
 }
 
+const inWords = (bytes) => (bytes < 1e5 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
+
 // Throws if uploading the file would be in vain.
 export async function checkFile(file, limits) {
-  const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
+  const start = await file.slice(4, 12).text().catch(() => {
+    throw new Error("this file was moved or changed since it was chosen. Choose it again");
+  });
   if (!file.size) throw new Error("this file is empty");
   if (file.size > limits.bytes) {
-    throw new Error(`this file is ${megabytes(file.size)}, and the service takes ${megabytes(limits.bytes)} at most`);
+    throw new Error(`this file is ${inWords(file.size - limits.bytes)} over the service's limit of ${inWords(limits.bytes)}`);
   }
-  if (!limits.heic && /^ftyphe[iv]/.test(await file.slice(4, 12).text())) {
+  if (!limits.heic && /^ftyphe[iv]/.test(start)) {
     throw new Error("the service cannot read HEIC photos. Export this one as a JPEG");
   }
 }

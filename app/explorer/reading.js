@@ -1,32 +1,44 @@
 // A reader's answer, for the chosen character and iteration.
 
-import { showLengths, showUpload } from "./answer.js";
+import { showLengths, showUpload, union } from "./answer.js";
 import { inputName } from "./classification.js";
 import { $ } from "./dom.js";
 import { showLinks } from "./links.js";
 
 const NAMES = { "": "nothing", "?": "other mark", ".": "point", "-": "minus" };
+const ZOOM_FROM = 2; // a picture this many times as wide or as high as the part around its number
+
+// The bounds of the number with half its height around it, or null if that is most of the picture.
+function closeUp(characters, { width, height }) {
+  if (!characters.length) return null;
+  const [left, top, right, bottom] = union(characters.map(({ box }) => box));
+  const room = (bottom - top) / 2;
+  const isLoose = width > ZOOM_FROM * (right - left + 2 * room) || height > ZOOM_FROM * (bottom - top + 2 * room);
+  return isLoose ? [left - room, top - room, right + room, bottom + room] : null;
+}
 
 export const reading = {
   route: "read",
   everything: { couplings: true },
   printed: "result.text, [character.box for character in result.characters]",
   first: ({ characters }) => (characters.length ? 0 : null),
-  count: ({ characters }) => characters.length,
+  options: ({ text }) => [...text],
   pose: ({ answer: { characters }, chosen }) => ({ label: characters[chosen].character, pose: characters[chosen].pose }),
   needsAllInputs: () => false,
 
-  show({ model, answer: { characters }, preview, iteration, chosen }, choose) {
+  show({ model, answer: { characters }, picture, preview, iteration, chosen, whole }, choose) {
+    const part = picture.file ? closeUp(characters, preview) : null;
+    Object.assign($("zoom"), { hidden: !part, textContent: whole ? "Zoom in" : "Zoom out", onclick: () => choose({ whole: !whole }) });
     showUpload(preview, characters.map(({ box }, k) => ({
       bounds: box,
       class: k === chosen ? "character chosen" : "character",
       click: () => choose({ chosen: k }),
-    })));
+    })), { part: whole ? null : part });
     $("upload-key").textContent = characters.length ? "Each box is one character: choose one." : "";
     if (!characters.length) return;
 
     $("lengths-note").textContent = "of each character, from the left";
-    showLengths(characters.map(({ character, probability }, key) => ({ key, name: character, length: probability })), chosen, choose);
+    showLengths(characters.map(({ character, probability }, key) => ({ key, name: character, short: character, length: probability })), chosen, choose);
     const { character, lifts } = characters[chosen];
     showLinks({
       inputs: lifts[iteration].map((toParents, i) => ({ name: inputName(model.input_grid, i), lifts: toParents })),

@@ -1,9 +1,9 @@
 // Where in the image a class finds support, cell by cell.
 
 import { $, html, refill, svg } from "./dom.js";
-import { shortened } from "./links.js";
 
-const SMALL_INPUT = 64; // pixels a side; such an image is shown as squares, and dimmed to let the colours show
+const SMALL_INPUT = 64; // pixels a side; such an image is shown as squares
+const TINT = 0.2; // the most that a cell's colour covers of a photo, where its outline shows the share instead
 
 // A square of the given side, centred on a cell's receptive field.
 function square({ receptive_field: { size, stride, offset } }, [row, column], side = stride) {
@@ -17,16 +17,18 @@ const peak = ({ iteration_contributions }, j) =>
 
 function map({ model, answer, iteration, cell }, j, choose) {
   const whole = { width: model.input_size, height: model.input_size };
-  const most = peak(answer, j);
+  const [most, isDigit] = [peak(answer, j), model.preprocess === "digit"];
+  const strength = (value) => Math.sqrt(Math.abs(value) / most);
   const cells = answer.iteration_contributions[iteration][j].flatMap((values, row) =>
     values.map((value, column) => svg("rect", {
       ...square(model, [row, column]),
       class: value < 0 ? "against" : "for",
-      "fill-opacity": 0.9 * Math.sqrt(Math.abs(value) / most),
+      "fill-opacity": (isDigit ? 0.9 : TINT) * strength(value),
+      "stroke-opacity": isDigit ? 0.25 : strength(value) ** 2,
       ...(choose && { click: () => choose({ cell: `${cell}` === `${row},${column}` ? null : [row, column] }) }),
     })));
-  const look = model.input_size <= SMALL_INPUT ? "pixels dimmed" : "photo";
-  return [svg("rect", whole), svg("image", { ...whole, href: answer.input_image, class: look }), ...cells];
+  const image = svg("image", { ...whole, href: answer.input_image, class: model.input_size <= SMALL_INPUT ? "pixels" : "" });
+  return [svg("rect", whole), svg("g", { class: isDigit ? "digit" : "photo" }, image, ...cells)];
 }
 
 function outline({ model, cell }) {
@@ -42,16 +44,18 @@ export function showSupport(view, classes, choose) {
   const viewBox = `0 0 ${size} ${size}`;
   $("support").setAttribute("viewBox", viewBox);
   $("support").replaceChildren(...map(view, chosen, choose), ...outline(view));
-  const placing = field.size > field.stride
-    ? ` A cell is drawn at the centre of the ${field.size}×${field.size} pixels that it sees, so none lies at the edge.`
-    : "";
-  $("support-caption").textContent = `Each cell's share of the length of ${labels[chosen]}. Full orange is ` +
-    `+${peak(answer, chosen).toFixed(4)}, and full blue as much against.${placing} Choose a cell to see its inputs.`;
-  refill($("maps"), classes.map(({ key, name, length, present }) => html(
+  const placing = field.size > size
+    ? " Each cell is drawn where it lies, though it sees the whole picture."
+    : ` A cell is drawn at the centre of the ${field.size}×${field.size} pixels that it sees.`;
+  $("support-caption").textContent = `Each cell's share of the length of ${labels[chosen]}. The strongest orange is ` +
+    `+${peak(answer, chosen).toFixed(4)}, and blue is against.${placing} Choose a cell to see its inputs.`;
+  const longestWord = Math.max(...classes.flatMap(({ short }) => short.split(" ")).map(({ length }) => length));
+  $("maps").style.setProperty("--word-width", `${longestWord + 1}ch`);
+  refill($("maps"), classes.map(({ key, name, short, length, present }) => html(
     "button",
     { "data-key": key, class: present ? "present" : "", "aria-pressed": key === chosen, title: name, click: () => choose({ chosen: key }) },
     svg("svg", { viewBox }, ...map(view, key)),
-    html("span", { class: "name" }, shortened(name, 32)),
+    html("span", { class: "name" }, short),
     html("span", { class: "hint" }, length.toFixed(2)),
   )));
   const omitted = labels.length - classes.length;

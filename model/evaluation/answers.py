@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+from capsnet.model.arrays import Bounds
 from capsnet.model.data.samples import Sample, Split, as_one
 from capsnet.model.data.summary import count_trained_on
 from capsnet.model.results.schema import Status
@@ -33,6 +34,7 @@ class Answer:
     reason: str | None
     clarity: float = 0  # what `capsnet calibrate` sets a threshold for: the higher, the likelier the answer is right
     measures: tuple[Measured, ...] = ()  # those whose true value is known
+    boxes: tuple[Bounds, ...] = ()  # of a number's characters
 
     @property
     def truth(self) -> str:
@@ -41,6 +43,13 @@ class Answer:
     @property
     def right(self) -> bool:
         return self.given == self.truth
+
+    @property
+    def only_separators_differ(self) -> bool:
+        """Labels often leave them out, so this is more likely the label's fault than the reader's."""
+        return bool(
+            self.boxes and not self.right and (self.given or "").replace(".", "") == self.truth.replace(".", "")
+        )
 
 
 def held_out(samples: list[Sample], checkpoint: str, *splits: Split) -> list[Sample]:
@@ -68,5 +77,5 @@ def worst_first(answers: list[Answer]) -> list[Answer]:
     wrong = [answer for answer in answers if not answer.right]
     off = [answer for answer in answers if answer.right and how_far(answer)]
     doubtful = [answer for answer in answers if answer.right and answer.status == "uncertain" and not how_far(answer)]
-    wrong.sort(key=lambda answer: (answer.status != "ok", -(answer.confidence or 0)))
+    wrong.sort(key=lambda answer: (answer.only_separators_differ, answer.status != "ok", -(answer.confidence or 0)))
     return wrong + sorted(off, key=how_far, reverse=True) + sorted(doubtful, key=lambda answer: answer.confidence or 0)

@@ -57,7 +57,8 @@ def evaluate(model: Model, samples: list[Sample]) -> tuple[ReaderEvaluation, lis
 
 
 def answer_of(sample: Sample, reading: Reading) -> Answer:
-    return Answer(sample, reading.text, reading.confidence, reading.status, reading.reason, reading.confidence or 0)
+    confidence, boxes = reading.confidence, tuple(character.box for character in reading.characters)
+    return Answer(sample, reading.text, confidence, reading.status, reading.reason, confidence or 0, boxes=boxes)
 
 
 def edit_distance(first: str, second: str) -> int:

@@ -22,7 +22,7 @@ from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.field import ReadQuery
 
-_PREVIEW_SIDE = 480
+_PREVIEW_SIDE, _READER_PREVIEW_SIDE = 480, 1280  # the page zooms in on a number
 _CLASSES_SHOWN, _INPUTS_SHOWN = 10, 12  # as the page shows them
 
 
@@ -53,10 +53,11 @@ class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
         self._task: Task[Any, Any, Any] = (
             ReadQuery(couplings=True) if reads else ClassifyQuery("explain", query.preprocess)
         ).task(model)
+        self._preview_side = _READER_PREVIEW_SIDE if reads else _PREVIEW_SIDE
         self.heavy, self.kept_side = self._task.heavy, self._task.kept_side
 
     def prepare(self, source: Opened) -> tuple[dict[str, Any], Any]:
-        return preview(decode(source)), self._task.prepare(source)
+        return preview(decode(source), self._preview_side), self._task.prepare(source)
 
     def infer(self, inputs: Sequence[tuple[dict[str, Any], Any]]) -> list[Exploration]:
         return [Exploration(preview, self._answer(prepared)) for preview, prepared in inputs]
@@ -100,7 +101,7 @@ def _lifts(couplings: Floats) -> Floats:
     return lifts.round(2)
 
 
-def preview(picture: Picture, side: int = _PREVIEW_SIDE) -> dict[str, Any]:
+def preview(picture: Picture, side: int) -> dict[str, Any]:
     image, file = Image.fromarray(picture.pixels), io.BytesIO()
     image.thumbnail((side, side))
     image.save(file, "JPEG", quality=70)

@@ -5,7 +5,7 @@ import io
 from html import escape
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from capsnet.model.data.text import printable, to_csv
 from capsnet.model.errors import CapsnetError
@@ -15,6 +15,7 @@ from capsnet.model.system.atomic import check_writable, write_atomically
 
 _MOST_PICTURES = 1000  # about 10 MB
 _THUMBNAIL = (240, 180)
+_BOX = "#2563c9"
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -85,15 +86,26 @@ def _figure(mistake: Answer) -> str:
     )
     return (
         f'<figure class="{"right" if mistake.right else "wrong"}"><img alt="" src="{_thumbnail(mistake)}">'
-        f"<figcaption>Label: <b>{_text(mistake.truth)}</b><br>Answer: <b>{_text(mistake.given or '')}</b>"
+        f"<figcaption><strong>{_verdict(mistake)}</strong><br>"
+        f"Label: <b>{_text(mistake.truth)}</b><br>Answer: <b>{_text(mistake.given or '')}</b>"
         f"{measures}<small>{', '.join(filter(None, notes))}</small><small>{_text(mistake.sample.path)}</small>"
         "</figcaption></figure>"
     )
 
 
+def _verdict(mistake: Answer) -> str:
+    if mistake.right:
+        return "Right, but doubtful" if mistake.status == "uncertain" else "Badly measured"
+    return "Wrong only in a separator" if mistake.only_separators_differ else "Wrong"
+
+
 def _thumbnail(mistake: Answer) -> str:
-    image, file = Image.fromarray(decode(open_image(mistake.sample.source)).pixels), io.BytesIO()
+    picture, file = decode(open_image(mistake.sample.source)), io.BytesIO()
+    image = Image.fromarray(picture.pixels).convert("RGB")
     image.thumbnail(_THUMBNAIL)
+    scale = [image.width / picture.width, image.height / picture.height] * 2
+    for box in mistake.boxes:
+        ImageDraw.Draw(image).rectangle([side * share for side, share in zip(box, scale, strict=True)], outline=_BOX)
     image.save(file, "JPEG", quality=85)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 

@@ -168,7 +168,6 @@ $("forget").addEventListener("click", async () => {
   await store.remove("");
   location.reload();
 });
-$("error").addEventListener("click", () => clearProblem());
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     event.preventDefault();

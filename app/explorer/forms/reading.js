@@ -25,7 +25,7 @@ export async function readScan(api, { path, file }, { reference, fields, model, 
   for (let attempt = 1; ; attempt += 1) {
     try {
       await checkFile(file, { ...limits, bytes: limits.bytes - reference.file.size });
-      return await api.call("explore/form", { parameters: { model }, body, size: file.size + reference.file.size, signal, onLine });
+      return await api.call("explore/form", { parameters: { model }, body, signal, onLine });
     } catch (error) {
       if (FAULTS_OF_A_FILE.includes(error.code)) return add({ page: 1, pages: 1, detail: error.message || "the file is too large" });
       if (error.code !== "overloaded" || attempt === RETRIES) throw error;

@@ -39,6 +39,8 @@ def choose_hyperparameters(recipe: Recipe, preset: ClassifierPreset, measures: S
     usual = _BY_PRESET[preset]
     if measures and preset != "pretrained":  # a value needs more precision than a class, which dropout would cost
         usual = replace(usual, images_shown=150_000, least_in_epoch=_LEAST_IN_EPOCH, dropout=0)
+    if recipe.generate:  # so varied a set wakes more input capsules, which evens out the couplings
+        usual = replace(usual, sparsity=2 * usual.sparsity)
     if recipe.keep_classes:  # small steps, taken mostly on what the model knows already
         usual = replace(usual, learning_rate=usual.learning_rate / 3, dropout=0, generated_per_real=3)
     return replace(usual, dropout=given(recipe.dropout, usual.dropout))

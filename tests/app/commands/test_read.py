@@ -1,8 +1,12 @@
+import base64
 import csv
 import io
 import json
+import re
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from capsnet.model.data.fields import field_samples
 from tests.forms import fields_csv, form_page, number
@@ -105,3 +109,8 @@ def test_evaluate_counts_known_mistakes(tmp_path):
     assert report["coverage"][0] == {"confidence": 0, "answered": 3 / 4, "error": pytest.approx(2 / 3)}
     assert "character error    37.50%" in capsnet("evaluate", *options, "--mistakes", "wrong.csv", cwd=tmp_path).stdout
     assert len((tmp_path / "wrong.csv").read_text().splitlines()) == 3
+    capsnet("evaluate", *options, "--mistakes", "wrong.html", cwd=tmp_path)
+    page = (tmp_path / "wrong.html").read_text()
+    assert re.findall("<strong>(.*?)<", page) == ["Wrong", "Wrong only in a separator"]
+    red, _, blue = np.asarray(Image.open(io.BytesIO(base64.b64decode(re.findall('base64,(.*?)"', page)[0]))), int).T
+    assert (blue - red > 40).mean() > 0.01  # the boxes

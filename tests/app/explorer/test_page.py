@@ -11,8 +11,10 @@ import pytest
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
+from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from tests.app.explorer.visiting import (
+    ANSWERS,
     SEVEN_STROKE,
     THREE_STROKE,
     answered,
@@ -24,6 +26,7 @@ from tests.app.explorer.visiting import (
 )
 from tests.bars import showing
 from tests.forms import number
+from tests.needles import MEASURER, needle
 from tests.pictures import FIXTURES, SEVEN, SHAPE_LABELS, encoded, photographed, ruled, sheet, written
 from tests.processes import Server
 
@@ -55,6 +58,8 @@ def test_a_finger_draws_on_a_phone(browser, server):
         for part in ("#iteration", "#links"):
             expect(page.locator(part)).to_be_in_viewport(ratio=1)
         assert page.locator("html").evaluate("root => root.scrollWidth") == 360
+        page.set_viewport_size({"width": 740, "height": 360})
+        assert page.locator("#pad").bounding_box()["height"] <= 250
 
 
 def test_a_photo_is_shown_with_its_box(page):
@@ -75,6 +80,8 @@ def test_a_file_is_dropped_or_pasted(page, event):
     }"""
     page.locator("body").evaluate(script, [event, base64.b64encode(SEVEN.read_bytes()).decode()])
     expect(page.locator("#label")).to_have_text("7")
+    named = r"Save the image.*@pasted-\d+\.png" if event == "paste" else r"^curl.*@7\.png"
+    expect(page.locator("#snippet")).to_have_text(re.compile(named, re.DOTALL))
 
 
 def test_a_bad_file_and_a_blank_are_put_in_words(page):
@@ -168,6 +175,8 @@ def test_a_users_model_behind_a_prefix_and_a_key(browser, own_model):
         page.locator("#lengths button").last.click()
         expect(page.locator("#numbers")).to_contain_text("the even share")
         expect(page.locator("#pose-hint")).to_contain_text("no decoder")
+        expect(page.locator("#pose-card input")).to_have_count(0)
+        assert len({bar.bounding_box()["width"] for bar in page.locator("#sliders .bar").all()}) > 8
         assert page.locator("img[src=x]").count() == 0 and "k-77" not in page.locator("#snippet").text_content()
 
 
@@ -266,7 +275,9 @@ def test_named_dimensions_come_first_with_their_units(page, predictor):
         [f"slant{slant:.1f} degrees", f"thickness{thickness:.1f} pixels", f"width{width:.1f} pixels"]
     )
     expect(page.locator("#sliders label")).to_have_count(13)
+    before = page.get_by_label("slant").bounding_box()["width"]
     page.get_by_label("slant").press("End")
+    assert page.get_by_label("slant").bounding_box()["width"] == before
     expect(page.locator("#named label").first).to_contain_text(f"{slant + 0.25 * 130:.1f} degrees")
     expect(page.locator("#reconstruction")).to_have_attribute("src", re.compile("^blob:"))
 
@@ -285,3 +296,81 @@ def test_a_pretrained_models_support_covers_the_photo(browser):
         expect(page.locator("#support image")).to_have_attribute("width", "48")
         last = page.locator("#support :is(.for, .against)").last
         assert [last.get_attribute(name) for name in ("x", "y", "width")] == ["40", "40", "8"]
+        assert max(float(cell.get_attribute("fill-opacity")) for cell in page.locator("#support g rect").all()) <= 0.2
+        expect(page.locator("#support-caption")).to_contain_text("sees the whole picture")
+
+
+def test_a_measured_angle_is_an_arrow_and_its_slider_turns_the_pose(browser):
+    expected = Predictor(MEASURER).capsules(needle(2.5))
+    reading, margin = expected.attributes["reading"], expected.margins["reading"]
+    with Server(MEASURER) as server, visit(browser, server.url) as page:
+        choose_file(page, encoded(Image.fromarray(needle(2.5))))
+        expect(page.locator("#measures dt")).to_have_text(["reading", "width"])
+        shown = page.locator("#measures dd").first.text_content().split("±")
+        assert [*map(float, shown)] == pytest.approx([reading, margin], abs=0.011)
+        picture, arrow, wedge = (
+            page.locator(f"#upload {part}").bounding_box() for part in ("image", ".arrow", ".wedge")
+        )
+        assert (
+            arrow["width"] > 2 * arrow["height"] and arrow["x"] > picture["x"] + 0.4 * picture["width"]
+        )  # to the right
+        assert wedge["height"] == pytest.approx(2 * np.sin(margin * np.pi / 5) * 0.42 * picture["width"], abs=4)
+        with page.expect_request("**/v1/reconstruct") as sent:
+            page.get_by_label("reading").press("End")
+        assert sent.value.post_data_json["pose"][:2] == pytest.approx(-expected.poses[0, :2], abs=1e-3)
+        expect(page.locator("#named label").first).to_contain_text(f"{reading + 5:.2f}"[:-1])
+
+
+def test_a_drawing_follows_to_a_narrower_pad_and_a_choice_does_not(page):
+    page.select_option("#model", "numbers")
+    draw(page, [(0.45 + 0.3 * x, y) for x, y in THREE_STROKE])
+    answered(page, "3")
+    page.locator("#lengths button").first.click()  # the first character, where the first class is 0
+    page.select_option("#model", "digits")
+    expect(page.locator("#answered-by")).to_have_text("by digits")
+    answered(page, "3")
+    expect(page.locator("#pose-title")).to_have_text("Pose of 3")
+
+
+def test_choosing_a_cell_leaves_the_sliders_and_the_snippet(page):
+    page.get_by_label("Dimension 3", exact=True).press("End")
+    page.click("#copy-python")
+    with page.expect_response(ANSWERS):
+        page.locator("#support").press("ArrowDown")
+    answered(page, "4")
+    expect(page.locator("#numbers")).to_contain_text("0,0 #")
+    expect(page.get_by_label("Dimension 3", exact=True)).to_have_value("1")
+    expect(page.locator("#snippet")).to_contain_text("Client(")
+
+
+def test_no_value_is_shown_that_cannot_be(page):
+    page.get_by_alt_text("Sample 1").click()
+    answered(page, "1")
+    page.get_by_label("width").press("Home")
+    expect(page.locator("#named label").last).to_have_text(re.compile(r"width\d"))
+    page.locator("#lengths button").first.click()
+    expect(page.locator("#pose-hint")).to_contain_text("means little")
+    expect(page.locator("#named label")).to_have_count(0)
+
+
+def test_a_loose_crop_is_shown_close_up(page):
+    page.select_option("#model", "numbers")
+    loose = sheet((1600, 1200), "white")
+    loose.paste(number("3268"), (700, 500))
+    choose_file(page, encoded(loose))
+    answered(page, "3268")
+    close = page.locator("#upload rect").first.bounding_box()["height"]
+    page.get_by_role("button", name="Zoom out").click()
+    assert close > 50 > page.locator("#upload rect").first.bounding_box()["height"]
+
+
+@chromium_only
+def test_long_labels_stay_different(page):
+    def short(labels):
+        return page.evaluate(
+            "labels => import('./explorer/names.js').then((names) => names.shortNames(labels))", labels
+        )
+
+    assert short([f"Speed limit sign of {n} kilometres an hour" for n in (30, 120)]) == ["…30…", "…120…"]
+    assert short(["Speed limit 30", "Speed limit 120"]) == ["Speed limit 30", "Speed limit 120"]
+    assert len(set(short([f"{'a' * 20}{n}{'z' * 20}" for n in range(3)]))) == 3

@@ -1,6 +1,7 @@
 """The page, when the link is slow, the service fails, or the visitor errs."""
 
 import io
+import shutil
 
 import pillow_heif
 import pytest
@@ -66,11 +67,15 @@ def test_the_page_recovers_from_a_failed_start_and_a_failed_redraw(page):
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
-def test_an_error_does_not_move_the_pad(page):
+def test_an_error_leaves_the_pad_and_the_menu_alone_and_closes(page):
     before = page.locator("#pad").bounding_box()
     choose_file(page, SEVEN.read_bytes()[:90])
     expect(page.get_by_role("alert")).to_contain_text("cut short or damaged")
     assert page.locator("#pad").bounding_box() == before
+    assert page.locator("#error").bounding_box()["y"] > page.locator("#model").bounding_box()["y"] + 100
+    expect(page.get_by_role("button", name="Try again")).to_be_hidden()  # it would fail again
+    page.get_by_role("button", name="Close").click()
+    expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def test_a_hopeless_file_is_refused_before_its_upload(browser):
@@ -82,7 +87,7 @@ def test_a_hopeless_file_is_refused_before_its_upload(browser):
         expect(page.locator("#model option")).to_have_count(1)
         for content, words in (
             (b"", "empty"),
-            (bytes(200_000), "0.2 MB"),
+            (bytes(100_001), "1 kB over the service's limit of 0.1 MB"),
             (heic.getvalue(), "Export this one as a JPEG"),
         ):
             choose_file(page, content)
@@ -91,9 +96,79 @@ def test_a_hopeless_file_is_refused_before_its_upload(browser):
 
 
 def test_a_proxys_refusal_is_put_in_words(page):
-    page.route(ANSWERS, lambda route: route.fulfill(status=413, body="<html>413</html>"))
+    page.route(ANSWERS, lambda route: route.fulfill(status=413, body="<html>413</html>"), times=1)
     choose_file(page, SEVEN.read_bytes())
     expect(page.get_by_role("alert")).to_contain_text("too large")
+    page.route(ANSWERS, lambda route: route.fulfill(status=504, json={"message": "Gateway Timeout"}), times=1)
+    choose_file(page, SEVEN.read_bytes())
+    expect(page.get_by_role("alert")).to_contain_text("did not answer in time")
+    page.get_by_role("button", name="Try again").click()
+    answered(page, "7")
+
+
+@chromium_only
+def test_a_sample_that_a_gateway_refuses_is_not_called_damaged(page):
+    page.route("**/samples/6.png", lambda route: route.fulfill(status=502, body="<html>502</html>"))
+    page.get_by_alt_text("Sample 6").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+
+
+@chromium_only
+@pytest.mark.parametrize("slow", ["**/samples/6.png", ANSWERS])
+def test_drawing_cancels_a_picture_that_is_on_its_way(page, slow):
+    page.route(slow, lambda route: None, times=1)
+    with page.expect_request(slow):
+        page.get_by_alt_text("Sample 6").click()
+    with page.expect_event("requestfailed"):
+        draw(page, THREE_STROKE)
+    answered(page, "3")
+
+
+@chromium_only
+def test_a_slow_upload_shows_its_progress(page):
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 32_000}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
+    choose_file(page, SEVEN.read_bytes() + bytes(3_000_000))
+    expect(page.locator("#waiting")).to_contain_text("% uploaded")
+
+
+@chromium_only
+def test_a_file_that_was_renamed_is_named(page, tmp_path):
+    page.set_input_files("#file", file := shutil.copy(SEVEN, tmp_path))
+    answered(page, "7")
+    shutil.move(file, tmp_path / "other.png")
+    page.select_option("#model", "digits-attention")
+    expect(page.get_by_role("alert")).to_contain_text("moved or changed")
+
+
+def test_no_drawing_stays_under_another_class(page):
+    held = []
+    page.route("**/v1/reconstruct", lambda route: held.append(route))
+    with page.expect_request("**/v1/reconstruct"):
+        page.locator("#lengths button").nth(8).click()
+    expect(page.locator("#pose-title")).to_have_text("Pose of 8")
+    expect(page.locator("#reconstruction")).to_be_hidden()
+
+
+@chromium_only
+def test_the_page_works_without_storage(page):
+    page.add_init_script("Object.defineProperty(window, 'sessionStorage', {get() { throw new Error('denied'); }})")
+    page.reload()
+    answered(page, "4")
+
+
+@chromium_only
+def test_a_new_key_moves_nothing_and_keeps_the_model(page):
+    page.select_option("#model", "digits-attention")
+    expect(page.locator("#answered-by")).to_have_text("by digits-attention")
+    before, refusal = page.locator("#pad").bounding_box(), {"code": "unauthorized", "detail": "no key"}
+    page.route(ANSWERS, lambda route: route.fulfill(status=401, json=refusal), times=1)
+    page.get_by_alt_text("Sample 6").click()
+    page.fill("#key", "k-77")
+    assert page.locator("#pad").bounding_box() == before
+    page.press("#key", "Enter")
+    answered(page, "6")
+    expect(page.locator("#answered-by")).to_have_text("by digits-attention")
 
 
 @chromium_only

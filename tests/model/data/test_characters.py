@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from capsnet.model import CapsnetError
-from capsnet.model.data.characters import character_samples
+from capsnet.model.data.listing import list_samples
 
 IMAGES = np.zeros((2, 8, 8), np.uint8)
 
@@ -10,7 +10,7 @@ IMAGES = np.zeros((2, 8, 8), np.uint8)
 @pytest.mark.parametrize(("more", "splits"), [({}, ["train"] * 2), ({"split": ["test", "train"]}, ["test", "train"])])
 def test_each_picture_has_its_text_and_split(tmp_path, more, splits):
     np.savez(tmp_path / "digits.npz", images=IMAGES, text=[4, 7], **more)
-    samples = character_samples(str(tmp_path / "digits.npz"))
+    samples = list_samples(str(tmp_path / "digits.npz"))
     assert [(sample.label, sample.split) for sample in samples] == list(zip("47", splits, strict=True))
 
 
@@ -26,4 +26,4 @@ def test_each_picture_has_its_text_and_split(tmp_path, more, splits):
 def test_another_archive_is_refused(tmp_path, arrays, words):
     np.savez(tmp_path / "digits.npz", **arrays)
     with pytest.raises(CapsnetError, match=words):
-        character_samples(str(tmp_path / "digits.npz"))
+        list_samples(str(tmp_path / "digits.npz"))

@@ -70,6 +70,12 @@ def test_couplings_sum_to_one_over_the_models_axis(http, model, axis, uniform, i
     assert (reply["confidence"] is None) == (iterations != 3)
 
 
+def test_only_a_reply_that_would_freeze_the_docs_page_is_a_download(http):
+    small, large = (http.post(f"/v1/routing?iterations={count}", content=PNG) for count in (1, 10))
+    assert "content-disposition" not in small.headers
+    assert large.headers["content-disposition"] == 'attachment; filename="reply.json"' and large.json()["label"] == "7"
+
+
 def test_npz_holds_the_json_fields(http):
     reply = http.post("/v1/routing", content=PNG, headers=NPZ)
     archive, document = np.load(io.BytesIO(reply.content)), http.post("/v1/routing", content=PNG).json()

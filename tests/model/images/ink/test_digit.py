@@ -191,6 +191,14 @@ def test_the_source_box_frames_what_the_network_saw(predictor):
     assert np.corrcoef(framed.ravel(), result.input_image.ravel())[0, 1] > 0.95
 
 
+def test_a_digit_of_8x8_pixels_is_not_taken_for_grain(predictor):
+    icons = [Image.fromarray(np.pad(ink_of(label, 40), ((0, 0), (5, 5)))) for label in range(10)]
+    results = [predictor.explain(icon.resize((8, 8), Image.Resampling.BOX)) for icon in icons]
+    assert all(result.status != "blank" and 9 < np.ptp(result.source_box[1::2]) < 13 for result in results)
+    assert sum(result.label_index == label for label, result in enumerate(results)) >= 8
+    assert predictor.classify(sheet((8, 8))).status == "blank"
+
+
 def test_a_small_bold_digit_is_not_taken_for_a_sheet(predictor):
     eight = np.zeros((28, 28), np.uint8)
     eight[4:24, 6:22] = 255
