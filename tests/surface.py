@@ -100,7 +100,7 @@ def python_names():
 def parameters(path, function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
         yield f"{path}({parameter.name}=)"
-        if parameter.kind is not parameter.KEYWORD_ONLY:
+        if parameter.kind not in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD):
             yield f"{path}({parameter.name} at {place})"
         if parameter.default is not parameter.empty:
             yield f"{path}({parameter.name} is optional)"

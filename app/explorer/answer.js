@@ -50,17 +50,17 @@ export function showUpload({ url, width, height }, boxes, { marks = [], part = n
   );
 }
 
-// `rows` are `{ key, name, short, length, present }`. Choosing a row chooses its key.
+// `rows` are `{ key, name, length, present }`. Choosing a row chooses its key.
 export function showLengths(rows, chosen, choose) {
-  const widest = Math.max(...rows.map(({ short }) => short.length));
+  const widest = Math.max(...rows.map(({ name }) => name.length));
   $("lengths").style.setProperty("--label-width", `min(${widest + 1}ch, 55%)`);
-  refill($("lengths"), rows.map(({ key, name, short, length, present }) => {
+  refill($("lengths"), rows.map(({ key, name, length, present }) => {
     const bar = html("span", { class: "bar" });
     bar.style.width = `${100 * length}%`;
     return html(
       "button",
-      { "data-key": key, class: present ? "present" : "", "aria-pressed": key === chosen, title: name, click: () => choose({ chosen: key }) },
-      html("span", { class: "name" }, short),
+      { "data-key": key, class: present ? "present" : "", "aria-pressed": key === chosen, click: () => choose({ chosen: key }) },
+      html("span", { class: "name" }, name),
       html("span", { class: "track" }, bar),
       html("span", {}, length.toFixed(3)),
     );

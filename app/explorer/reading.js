@@ -38,7 +38,7 @@ export const reading = {
     if (!characters.length) return;
 
     $("lengths-note").textContent = "of each character, from the left";
-    showLengths(characters.map(({ character, probability }, key) => ({ key, name: character, short: character, length: probability })), chosen, choose);
+    showLengths(characters.map(({ character, probability }, key) => ({ key, name: character, length: probability })), chosen, choose);
     const { character, lifts } = characters[chosen];
     showLinks({
       inputs: lifts[iteration].map((toParents, i) => ({ name: inputName(model.input_grid, i), lifts: toParents })),

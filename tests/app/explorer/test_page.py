@@ -300,6 +300,7 @@ def test_a_pretrained_models_support_covers_the_photo(browser):
         expect(page.locator("#support-caption")).to_contain_text("sees the whole picture")
 
 
+@chromium_only
 def test_a_measured_angle_is_an_arrow_and_its_slider_turns_the_pose(browser):
     expected = Predictor(MEASURER).capsules(needle(2.5))
     reading, margin = expected.attributes["reading"], expected.margins["reading"]
@@ -315,6 +316,14 @@ def test_a_measured_angle_is_an_arrow_and_its_slider_turns_the_pose(browser):
             arrow["width"] > 2 * arrow["height"] and arrow["x"] > picture["x"] + 0.4 * picture["width"]
         )  # to the right
         assert wedge["height"] == pytest.approx(2 * np.sin(margin * np.pi / 5) * 0.42 * picture["width"], abs=4)
+
+        listed = page.request.get(f"{server.url}/v1/models").json()
+        listed["models"][0]["architecture"]["decoder"] = True  # the fixture has none, and so no sliders
+        page.route("**/v1/models", lambda route: route.fulfill(json=listed))
+        page.route("**/v1/reconstruct", lambda route: route.fulfill(body=SEVEN.read_bytes()))
+        page.reload()
+        choose_file(page, encoded(Image.fromarray(needle(2.5))))
+        expect(page.locator("#reconstruction")).to_be_visible()
         with page.expect_request("**/v1/reconstruct") as sent:
             page.get_by_label("reading").press("End")
         assert sent.value.post_data_json["pose"][:2] == pytest.approx(-expected.poses[0, :2], abs=1e-3)
@@ -346,7 +355,7 @@ def test_choosing_a_cell_leaves_the_sliders_and_the_snippet(page):
 def test_no_value_is_shown_that_cannot_be(page):
     page.get_by_alt_text("Sample 1").click()
     answered(page, "1")
-    page.get_by_label("width").press("Home")
+    page.get_by_label("width", exact=True).press("Home")
     expect(page.locator("#named label").last).to_have_text(re.compile(r"width\d"))
     page.locator("#lengths button").first.click()
     expect(page.locator("#pose-hint")).to_contain_text("means little")

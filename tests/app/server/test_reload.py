@@ -119,7 +119,9 @@ def test_a_damaged_checkpoint_leaves_the_old_model_serving(folder):
             (folder / "classify.onnx").write_bytes(b"half")
             assert "classify.onnx does not match its SHA-256" in reload(server)["cause"]
             card = json.loads((folder / "card.json").read_text())
-            card["files"]["classify.onnx"] = hashlib.sha256(b"half").hexdigest()
+            for graph in ("classify.onnx", "trace.onnx"):  # the kernel starts from the second
+                (folder / graph).write_bytes(b"half")
+                card["files"][graph] = hashlib.sha256(b"half").hexdigest()
             (folder / "card.json").write_text(json.dumps(card))
             assert "cannot be loaded" in reload(server)["cause"]
             shutil.rmtree(folder)
