@@ -13,7 +13,7 @@ from capsnet.model.evaluation.reader import answer_of
 from capsnet.model.tasks.read.field import Field, Read
 from capsnet.model.tasks.read.pattern import Pattern
 
-# The share of `ok` validation answers that may be wrong, by their calibrated confidence.
+# The share of `ok` validation answers that may be wrong. One more error is counted than was seen, to be safe.
 OK_ERROR = 0.02
 _SURE = 0.5, 0.99  # the bounds within which `ok` keeps its meaning, for a weak reader or few fields
 _PRIOR = 2.0  # pulls the fit towards no correction, which matters when there are few fields or few errors
@@ -58,7 +58,7 @@ def calibrate(groups: Sequence[Sequence[Answer]], sharpness: float) -> ReaderCal
         fit = fit - step @ (inputs.T @ (weights * (confidence - right)) + _PRIOR * (fit - uncorrected))
 
     order = np.argsort(-confidence)
-    error = np.cumsum((weights * (1 - confidence))[order]) / np.cumsum(weights[order])
+    error = (1 + np.cumsum((weights * (1 - right))[order])) / np.cumsum(weights[order])
     sure = np.clip(confidence[order][error <= OK_ERROR].min(initial=1), *_SURE)
     return ReaderCalibration(*(round(float(value), 4) for value in (sharpness, max(fit[0], 0), fit[1], sure)))
 
