@@ -35,10 +35,14 @@ _CONCENTRATION = 0.05
 _LEAST_IN_EPOCH = 5000  # images of a run that measures, so that a small set is not validated and saved every few steps
 
 
-def choose_hyperparameters(recipe: Recipe, preset: ClassifierPreset, measures: Sequence[Attribute]) -> Hyperparameters:
+def choose_hyperparameters(
+    recipe: Recipe, preset: ClassifierPreset, classes: int, measures: Sequence[Attribute]
+) -> Hyperparameters:
     usual = _BY_PRESET[preset]
     if measures and preset != "pretrained":  # a value needs more precision than a class, which dropout would cost
         usual = replace(usual, images_shown=150_000, least_in_epoch=_LEAST_IN_EPOCH, dropout=0)
+        if classes == 1:  # with no classes to learn, smaller steps end in more precise values
+            usual = replace(usual, learning_rate=1e-3)
     if recipe.generate:  # so varied a set wakes more input capsules, which evens out the couplings
         usual = replace(usual, sparsity=2 * usual.sparsity)
     if recipe.keep_classes:  # small steps, taken mostly on what the model knows already

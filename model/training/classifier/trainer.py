@@ -59,7 +59,7 @@ class ClassifierTrainer:
         measures = choose_measures(recipe, inputs.start_card)
         values = true_values(measures, data, recipe)
         measures = with_scales(measures, values[data.train], inputs.start_card)
-        self._chosen = chosen = choose_hyperparameters(recipe, a.preset, measures)
+        self._chosen = chosen = choose_hyperparameters(recipe, a.preset, a.classes, measures)
         self.schedule = choose_schedule(
             inputs,
             len(epoch_order(data, chosen, recipe.seed, 0)),
