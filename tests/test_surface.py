@@ -4,7 +4,7 @@ from tests.pictures import FIXTURES
 from tests.surface import surface
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("release", [1, 2, 3])
 def test_nothing_of_a_release_has_gone(http, release):
     released = set((FIXTURES / f"surface-{release}.txt").read_text().splitlines())
     assert {line.split()[0] for line in released} == {
