@@ -22,6 +22,7 @@ from tests.pictures import DIGIT_FILES, encoded
 from tests.processes import capsnet
 
 DIGIT_MODELS = ["digits", "digits-attention", "digits-fast"]
+SEPARATOR = "ambiguous_separator"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -93,7 +94,7 @@ def test_the_named_dimensions_agree_with_morpho_mnist(shipped, data):
 
 
 def test_numbers_from_real_people(data):
-    reader, means, ok = Predictor("numbers"), [], []
+    reader, means, sure = Predictor("numbers"), [], []
     for table in (data / "numbers").glob("*/labels.csv"):
         fields = [sample for sample in field_samples(table) if sample.split == "test"]
         readings = reader.read_many(field.source for field in fields)
@@ -102,9 +103,10 @@ def test_numbers_from_real_people(data):
             for reading, field in zip(readings, fields, strict=True)
         ]
         means.append(np.mean(right))
-        ok += [hit for hit, reading in zip(right, readings, strict=True) if reading.status == "ok"]
-    assert len(means) == 5 and np.mean(means) >= 0.78
-    assert len(ok) >= 320 and np.mean(ok) >= 0.97
+        sure += [hit for hit, r in zip(right, readings, strict=True) if r.status == "ok" or r.reason == SEPARATOR]
+        assert share(readings, "blank") == 0
+    assert len(means) == 5 and np.mean(means) >= 0.82
+    assert len(sure) >= 430 and np.mean(sure) >= 0.975
 
 
 def test_clothes_are_not_digits():
