@@ -40,7 +40,8 @@ def choose_hyperparameters(
 ) -> Hyperparameters:
     usual = _BY_PRESET[preset]
     if measures and preset != "pretrained":  # a value needs more precision than a class, which dropout would cost
-        usual = replace(usual, images_shown=150_000, least_in_epoch=_LEAST_IN_EPOCH, dropout=0)
+        shown = 300_000 if any(measure.turning for measure in measures) else 150_000  # every angle is a new picture
+        usual = replace(usual, images_shown=shown, least_in_epoch=_LEAST_IN_EPOCH, dropout=0)
         if classes == 1:  # with no classes to learn, smaller steps end in more precise values
             usual = replace(usual, learning_rate=1e-3)
     if recipe.generate:  # so varied a set wakes more input capsules, which evens out the couplings
