@@ -3,6 +3,7 @@
  * The file that includes this defines LANES, the TARGET instruction set, and the name of the function ROUTE.
  */
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,8 +79,10 @@ FUNCTION void iterate(const Layer *layer, size_t image, size_t K, const Vector *
 TARGET bool ROUTE(const Layer *layer) {
     const size_t B = layer->B, I = layer->I, J = layer->J, K = (I + LANES - 1) / LANES;
     const Vector *W = (const Vector *)layer->W;
-    Vector *u = aligned_alloc(sizeof(Vector), (B * K * D + B * J * K * E + 2 * J * K) * sizeof(Vector));
-    if (!u) return false;
+    /* Not aligned_alloc: glibc cuts slivers off each such block, cannot reuse it for the next, and the heap grows. */
+    char *memory = malloc((1 + B * K * D + B * J * K * E + 2 * J * K) * sizeof(Vector));
+    if (!memory) return false;
+    Vector *u = (Vector *)(memory + -(uintptr_t)memory % sizeof(Vector));
     Vector *votes = u + B * K * D, *b = votes + B * J * K * E, *c = b + J * K;
 
     memset(u, 0, B * K * D * sizeof(Vector));
@@ -89,6 +92,6 @@ TARGET bool ROUTE(const Layer *layer) {
     EACH(j, J) EACH(k, K) EACH(image, B)
         form_votes(votes + ((image * J + j) * K + k) * E, u + (image * K + k) * D, W + (j * K + k) * E * D);
     EACH(image, B) iterate(layer, image, K, votes + image * J * K * E, b, c);
-    free(u);
+    free(memory);
     return true;
 }
