@@ -1,7 +1,6 @@
 """The shipped models' published qualities, on the full data sets."""
 
 import json
-import re
 import tarfile
 from collections import defaultdict
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.numbers import digits, is_sure
 from capsnet.app.client import Client
 from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
@@ -22,7 +22,6 @@ from tests.pictures import DIGIT_FILES, encoded
 from tests.processes import capsnet
 
 DIGIT_MODELS = ["digits", "digits-attention", "digits-fast"]
-SEPARATOR = "ambiguous_separator"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -94,18 +93,17 @@ def test_the_named_dimensions_agree_with_morpho_mnist(shipped, data):
 
 
 def test_numbers_from_real_people(data):
-    reader, means, sure = Predictor("numbers"), [], []
+    reader, means, ok, sure = Predictor("numbers"), [], [], []
     for table in (data / "numbers").glob("*/labels.csv"):
         fields = [sample for sample in field_samples(table) if sample.split == "test"]
         readings = reader.read_many(field.source for field in fields)
-        right = [
-            re.findall(r"\d", reading.text) == re.findall(r"\d", field.label)
-            for reading, field in zip(readings, fields, strict=True)
-        ]
+        right = [digits(reading.text) == digits(field.label) for reading, field in zip(readings, fields, strict=True)]
         means.append(np.mean(right))
-        sure += [hit for hit, r in zip(right, readings, strict=True) if r.status == "ok" or r.reason == SEPARATOR]
+        ok += [hit for hit, reading in zip(right, readings, strict=True) if reading.status == "ok"]
+        sure += [hit for hit, reading in zip(right, readings, strict=True) if is_sure(reading)]
         assert share(readings, "blank") == 0
     assert len(means) == 5 and np.mean(means) >= 0.82
+    assert len(ok) >= 320 and np.mean(ok) >= 0.97
     assert len(sure) >= 430 and np.mean(sure) >= 0.975
 
 

@@ -9,11 +9,6 @@ from tests.forms import number, write
 from tests.pictures import boxed, encoded, photographed, ruled, sheet
 
 
-@pytest.fixture(scope="module")
-def reader():
-    return Predictor("numbers")
-
-
 def overlap(first, second):
     """Of two boxes: the area of their intersection over that of their hull."""
     corners = np.array([first, second])

@@ -6,14 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from capsnet.model import Predictor
 from tests.forms import write
 from tests.pictures import sheet
-
-
-@pytest.fixture(scope="module")
-def reader():
-    return Predictor("numbers")
 
 
 def printed(text, ink="black", paper="white"):
