@@ -39,10 +39,10 @@ def several(sources: Sources, random: Generator) -> Raster:
 
 def signed(sources: Sources, random: Generator) -> Raster:
     """With a minus or a plus before it, or a point or a comma on either side."""
-    sign, hand = pick("----+....,,", random), any_hand(sources, random)
+    sign, hand = pick("---+.....,,", random), any_hand(sources, random)
     hand.gap, hand.gap_spread, hand.joins = random.uniform(12, 26), 0, 0  # a sign that touched would change the digit
     tokens = [Token("point" if sign in ".," else "minus", sign), digit_token(int(random.integers(10)))]
-    after = sign in ".," and random.random() < 0.25
+    after = sign in ".," and random.random() < 0.4
     return np.pad(drawn(tokens[::-1] if after else tokens, hand, random), 8)
 
 
