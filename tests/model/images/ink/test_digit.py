@@ -72,6 +72,12 @@ def on_a_display(label):
     return image
 
 
+def in_a_bright_casing(label):
+    image = on_a_display(label).resize((48, 48), Image.Resampling.BOX).point(lambda lit: 60 - lit // 8)
+    image.paste(200, (0, 45, 48, 48))
+    return image
+
+
 def typed(text):
     image = sheet((240, 100))
     ImageDraw.Draw(image).text((120, 50), text, "black", ImageFont.load_default(56), "mm")
@@ -99,6 +105,7 @@ SCENES = {
     "three sides of a small cell": lambda d: cell("ltr", d, 34),
     "small, soft and tight": soft_and_tight,
     "seven segments": on_a_display,
+    "dim segments in a bright casing": in_a_bright_casing,
     "dark on white": lambda d: ImageOps.invert(digit(d)),
     "light on a dark photo": lambda d: photographed(written(d, sheet(colour=(50, 60, 55)), 150, colour=(230,) * 3)),
     "small and off centre": lambda d: written(d, sheet((640, 480)), 40, at=(0.85, 0.2)),
