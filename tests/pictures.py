@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 FIXTURES = Path(__file__).parent / "fixtures"
 DIGIT_FILES = sorted((FIXTURES / "digits").glob("*/*.png"))
@@ -103,3 +103,18 @@ def write_shapes(folder, labels, per_class):
             colour = tuple(int(255 * value) for value in colorsys.hsv_to_rgb(j / len(labels), 1, 1))
             ImageDraw.Draw(image).ellipse(box.tolist(), colour)
             image.save(folder / label / f"{k}.png")
+
+
+def marked(pixels, mark):
+    """An MNIST digit on paper, with a "minus" or a "point" before it, or a "stop" or a "comma" after it."""
+    ink = Image.fromarray(np.pad(Image.fromarray(pixels).resize((84, 84), Image.Resampling.BICUBIC), [[20], [40]]))
+    left, top, right, bottom = ink.point(lambda value: value > 128).getbbox()
+    draw, middle = ImageDraw.Draw(ink), (top + bottom) // 2
+    if mark == "minus":
+        draw.line((left - 34, middle, left - 12, middle), 255, 5)
+    elif mark == "comma":
+        draw.line((right + 16, bottom - 6, right + 11, bottom + 8), 255, 5)
+    else:
+        x = {"point": left - 14, "stop": right + 14}[mark]
+        draw.ellipse((x - 4, bottom - 8, x + 4, bottom), 255)
+    return ImageOps.invert(ink)

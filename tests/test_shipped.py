@@ -13,12 +13,13 @@ from benchmarks.numbers import digits, is_sure
 from capsnet.app.client import Client
 from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.data.characters import character_samples
 from capsnet.model.data.fields import field_samples
 from capsnet.model.data.idx import idx_samples
 from capsnet.model.tasks.base import run_each
 from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import load_model
-from tests.pictures import DIGIT_FILES, encoded
+from tests.pictures import DIGIT_FILES, encoded, marked
 from tests.processes import capsnet
 
 DIGIT_MODELS = ["digits", "digits-attention", "digits-fast"]
@@ -38,14 +39,22 @@ def test_the_fixture_digits_are_read(shipped):
     assert [result.label for result in results] == [file.parent.name for file in DIGIT_FILES]
 
 
+@pytest.fixture(scope="module")
+def swiss(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("swiss")
+    with tarfile.open(data / "writing.tar.gz") as archive:
+        (folder / "digits.npz").write_bytes(archive.extractfile("writing/swiss-digits.npz").read())
+    return [sample for sample in character_samples(folder / "digits.npz") if sample.split == "test"]
+
+
 @pytest.mark.parametrize("name", DIGIT_MODELS)
-def test_mnist_through_the_service(server, data, name):
-    samples = held_out(data / "mnist")
+def test_the_test_splits_through_the_service(server, data, swiss, name):
+    samples = held_out(data / "mnist") + swiss
     with Client(server.url, model=name, timeout=120) as client:
         results = client.classify_many(encoded(Image.fromarray(sample.source)) for sample in samples)
-    wrong = sum(result.label != sample.label for result, sample in zip(results, samples, strict=True))
-    assert len(samples) == 10_000 and wrong <= 40
-    assert wrong == round(10_000 * Checkpoint.open(name).card.test_error)
+    wrong = [result.label != sample.label for result, sample in zip(results, samples, strict=True)]
+    assert len(wrong) == 10_000 + 1185 and sum(wrong[:10_000]) <= 40 and sum(wrong[10_000:]) <= 30
+    assert sum(wrong) == round(len(wrong) * Checkpoint.open(name).card.test_error)
     assert share(results, "ok") >= 0.99
 
 
@@ -80,6 +89,12 @@ def test_cells_displays_and_signs(predictor, data):
     marks = {"blank": "b", "uncertain": "x"}
     answers = [marks.get(result.status) or result.label for result in predictor.classify_many(files)]
     assert len(files) == 41 and answers == [file.name[0] for file in files]
+
+
+@pytest.mark.parametrize("mark", ["minus", "point", "stop", "comma"])
+def test_a_mark_beside_a_written_digit_is_doubted(shipped, data, mark):
+    results = shipped.classify_many(marked(sample.source, mark) for sample in held_out(data / "mnist")[:300])
+    assert share(results, "uncertain") >= 0.95
 
 
 def test_the_named_dimensions_agree_with_morpho_mnist(shipped, data):
