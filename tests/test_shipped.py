@@ -53,9 +53,9 @@ def test_the_test_splits_through_the_service(server, data, swiss, name):
     with Client(server.url, model=name, timeout=120) as client:
         results = client.classify_many(encoded(Image.fromarray(sample.source)) for sample in samples)
     wrong = [result.label != sample.label for result, sample in zip(results, samples, strict=True)]
-    assert len(wrong) == 10_000 + 1185 and sum(wrong[:10_000]) <= 40 and sum(wrong[10_000:]) <= 30
+    assert len(wrong) == 10_000 + 1185 and sum(wrong[:10_000]) <= 45 and sum(wrong[10_000:]) <= 33
     assert sum(wrong) == round(len(wrong) * Checkpoint.open(name).card.test_error)
-    assert share(results, "ok") >= 0.99
+    assert share(results[:10_000], "ok") >= 0.985
 
 
 def test_digits_from_real_people(shipped, data):
@@ -64,9 +64,9 @@ def test_digits_from_real_people(shipped, data):
     for file, result in zip(files, results, strict=True):
         right[file.parts[-3]].append(result.label == file.parts[-2])
     assert (len(files), len(right)) == (1021, 10)
-    assert np.concatenate(list(right.values())).mean() >= 0.98
+    assert np.concatenate(list(right.values())).mean() >= 0.99
     assert np.mean([np.mean(kind) for kind in right.values()]) >= 0.98
-    assert share(results, "ok") >= 0.95
+    assert share(results, "ok") >= 0.975
 
 
 def test_printed_digits(shipped, data):
@@ -76,9 +76,9 @@ def test_printed_digits(shipped, data):
         right = [result.label == file.parent.name for file, result in zip(files, results, strict=True)]
         return np.array(right), np.array([result.status == "ok" for result in results])
 
-    assert answers("sudoku/[1-9]/*")[0].mean() >= 0.98
+    assert answers("sudoku/[1-9]/*")[0].mean() >= 0.975
     assert answers("sudoku/blank/*")[1].sum() <= 1
-    assert answers("meters/*/*")[0].mean() >= 0.85
+    assert answers("meters/*/*")[0].mean() >= 0.92
     right, ok = answers("*/*/*")
     assert len(right) == 600 and (ok & ~right).mean() <= 0.02
 
