@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.images import held_out
 from benchmarks.numbers import digits, is_sure
 from capsnet.app.client import Client
 from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.data.characters import character_samples
 from capsnet.model.data.fields import field_samples
-from capsnet.model.data.idx import idx_samples
 from capsnet.model.tasks.base import run_each
 from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import load_model
@@ -30,13 +29,14 @@ def share(results, status):
     return np.mean([result.status == status for result in results])
 
 
-def held_out(folder):
-    return [sample for sample in idx_samples(folder) if sample.split == "test"]
-
-
 def test_the_fixture_digits_are_read(shipped):
     results = shipped.classify_many(DIGIT_FILES)
     assert [result.label for result in results] == [file.parent.name for file in DIGIT_FILES]
+
+
+@pytest.fixture(scope="module")
+def mnist(data):
+    return held_out(str(data / "mnist"))
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +44,12 @@ def swiss(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("swiss")
     with tarfile.open(data / "writing.tar.gz") as archive:
         (folder / "digits.npz").write_bytes(archive.extractfile("writing/swiss-digits.npz").read())
-    return [sample for sample in character_samples(folder / "digits.npz") if sample.split == "test"]
+    return held_out(str(folder / "digits.npz"))
 
 
 @pytest.mark.parametrize("name", DIGIT_MODELS)
-def test_the_test_splits_through_the_service(server, data, swiss, name):
-    samples = held_out(data / "mnist") + swiss
+def test_the_test_splits_through_the_service(server, mnist, swiss, name):
+    samples = mnist + swiss
     with Client(server.url, model=name, timeout=120) as client:
         results = client.classify_many(encoded(Image.fromarray(sample.source)) for sample in samples)
     wrong = [result.label != sample.label for result, sample in zip(results, samples, strict=True)]
@@ -92,16 +92,16 @@ def test_cells_displays_and_signs(predictor, data):
 
 
 @pytest.mark.parametrize("mark", ["minus", "point", "stop", "comma"])
-def test_a_mark_beside_a_written_digit_is_doubted(shipped, data, mark):
-    results = shipped.classify_many(marked(sample.source, mark) for sample in held_out(data / "mnist")[:300])
+def test_a_mark_beside_a_written_digit_is_doubted(shipped, mnist, mark):
+    results = shipped.classify_many(marked(sample.source, mark) for sample in mnist[:300])
     assert share(results, "uncertain") >= 0.95
 
 
-def test_the_named_dimensions_agree_with_morpho_mnist(shipped, data):
+def test_the_named_dimensions_agree_with_morpho_mnist(shipped, data, mnist):
     truth = np.genfromtxt(data / "mnist-test-morphometrics.csv", delimiter=",", names=True)
     truth["slant"] = np.degrees(truth["slant"])
     task = ClassifyQuery("capsules", "resize").task(shipped._model)
-    named = [result.attributes for result in run_each(task, (sample.source for sample in held_out(data / "mnist")))]
+    named = [result.attributes for result in run_each(task, (sample.source for sample in mnist))]
     for name, least in {"slant": 0.93, "thickness": 0.87, "width": 0.92}.items():
         errors = np.array([each[name] for each in named]) - truth[name]
         assert 1 - np.mean(errors**2) / truth[name].var() >= least
@@ -127,7 +127,7 @@ def test_clothes_are_not_digits():
         pytest.skip("needs Debian's dataset-fashion-mnist")
     tasks = {name: ClassifyQuery().task(load_model(name)) for name in DIGIT_MODELS}
     first = tasks["digits"]  # the models normalise alike, and that takes most of the time
-    images = [first.prepare(first.open(sample.source)) for sample in held_out(FASHION)]
+    images = [first.prepare(first.open(sample.source)) for sample in held_out(str(FASHION))]
     for name, task in tasks.items():
         assert task.card.preprocess == first.card.preprocess and share(task.infer(images), "ok") <= 0.1, name
 
