@@ -31,7 +31,7 @@ TWENTY = dict(list(sheets.BOXES.items())[:20])
 HEADINGS = "| Fields | Right | `ok` | Wrong but `ok` | Filled but `blank` | Pages refused |"
 
 
-def reader(checkpoint: str, fields: Path | bytes, reference: ImageSource | None) -> ReadForm:
+def reader(checkpoint: str, fields: Path | bytes, reference: ImageSource) -> ReadForm:
     return ReadForm(load_model(checkpoint, device="cpu"), Form.of(form_fields(fields, ReadQuery()), "auto", reference))
 
 
@@ -55,10 +55,9 @@ def counts(pages: list[tuple[PageResult, dict[str, str]]]) -> str:
 
 def scans(checkpoint: str, folder: Path) -> None:
     truths = {folder / row.pop("path"): row for row in csv.DictReader((folder / "values.csv").read_text().splitlines())}
-    print("| Real scans", HEADINGS)
-    for name, reference in (("with `--reference`", next(iter(truths))), ("without", None)):
-        task = reader(checkpoint, folder / "fields.csv", reference)
-        print("|", name, counts([(task.read_page(pages_of(file)[0]), truth) for file, truth in truths.items()]))
+    task = reader(checkpoint, folder / "fields.csv", next(iter(truths)))
+    print(HEADINGS)
+    print(counts([(task.read_page(pages_of(file)[0]), truth) for file, truth in truths.items()]))
 
 
 def sheet(checkpoint: str) -> None:

@@ -1,5 +1,6 @@
 """`capsnet read`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,7 +44,7 @@ def read(
     from capsnet.model.tasks.model import load_model
     from capsnet.model.tasks.read.box import parse_box
     from capsnet.model.tasks.read.field import ReadQuery
-    from capsnet.model.tasks.read.form import Form
+    from capsnet.model.tasks.read.form import GIVE_A_REFERENCE, Form
 
     query = ReadQuery(ink, parse_box(box), digits, decimals)
     queries = form_fields(fields, query, encoding) if fields else None
@@ -62,5 +63,7 @@ def read(
         readings.print_form_table(rows, list(queries))
     else:
         readings.print_table(rows)
+    if queries and not reference:
+        print(f"capsnet: every field is uncertain, as nothing confirms its place: {GIVE_A_REFERENCE}", file=sys.stderr)
     if not pages.report():
         raise typer.Exit(1)

@@ -70,12 +70,12 @@ def _cut_fields(rows: list[Row], table: Path, form: Form) -> list[Sample]:
         if (page_name := f"{whole.path}#page={number}") in seen:
             raise CapsnetError(f"{row.where} lists page {number} of {row.cells['path']!r} again")
         seen.add(page_name)
-        if not labels:
+        if not labels and not form.awaits_first_page:
             continue
         try:
             if number > len(pages := pages_in(Path(whole.path))):
                 raise CapsnetError(f"the file ends at page {len(pages)}")
-            placed = list(form.place(decode_page(pages[number - 1], form.ink)))
+            placed = form.place(decode_page(pages[number - 1], form.ink))
         except CapsnetError as error:
             log.warning("skipped %s", printable(f"{page_name}: {error}"))
             continue

@@ -1,7 +1,7 @@
 """The route that reads a document's pages as a form. A stack takes minutes, so each page is sent as it is done."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from functools import partial
 from time import perf_counter
@@ -29,13 +29,12 @@ from capsnet.model.images.pages import Page, pages_of
 from capsnet.model.options import Ink
 from capsnet.model.results.form import FormReading, PageResult
 from capsnet.model.tasks.read.field import ReadQuery
-from capsnet.model.tasks.read.form import PAGE_SIDE, Form, PlacedField, ReadForm, about_the_reference, failed_page
+from capsnet.model.tasks.read.form import PAGE_SIDE, Form, ReadForm, about_the_reference, failed_page
 
 MAX_PAGES, MAX_FIELDS = 1000, 500
 _LONGEST_CSV = 256 * KIB
 _WORK = 16_000_000  # pixels of the backlog for a whole document, which lets a worker read seven at once
 _DECODING, _DECODING_PER_PAGE = 30, 3  # seconds that a document's pages may take to decode, or to draw
-_TURN = 0.25  # seconds
 _PICTURE_SIDE = 2000  # for the page /forms
 
 
@@ -80,9 +79,7 @@ class _Document:
         result: PageResult
         try:
             picture = await call.compute(partial(self._decode, page, task.form.ink), _WORK)
-            placing, placed = task.form.place(picture), list[PlacedField]()
-            while await call.compute(partial(_take_some, placing, placed), _WORK):
-                pass
+            placed = await call.compute(partial(task.form.place, picture), _WORK)
             readings = await call.run(task, placed, _WORK // 2)  # less than it holds, so it cannot be refused
             result = task.page_reading(page, readings)
         except CapsnetError as error:
@@ -156,16 +153,6 @@ def _decoded(page: Page, settings: Settings, ink: Ink) -> Picture:
     opened = opened_within(settings, page.open(settings.max_image_pixels, PAGE_SIDE))
     with decoding_limits(settings, opened):
         return decode(opened, ink)
-
-
-def _take_some(placing: Iterator[PlacedField], placed: list[PlacedField]) -> bool:
-    """For one turn. Returns whether there may be more."""
-    ends = perf_counter() + _TURN
-    for field in placing:
-        placed.append(field)
-        if perf_counter() > ends:
-            return True
-    return False
 
 
 def picture_for_page(picture: Picture) -> dict[str, Any]:

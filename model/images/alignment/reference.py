@@ -59,11 +59,10 @@ class Reference:
     """A page of the form, blank or filled, with the fields' boxes in its own pixels."""
 
     def __init__(self, picture: Picture, boxes: Mapping[str, Bounds], ink: Ink) -> None:
-        self.size = picture.width, picture.height
         grey = with_area(_grey(picture.pixels), _AREA)
         self._is_light = ink == "light" or (ink == "auto" and min(grey.shape) > 3 and ink_is_light(grey))
         self._grey = cv2.bitwise_not(grey) if self._is_light else grey
-        to_grey = scaling(self.size, size_of(grey))
+        to_grey = scaling((picture.width, picture.height), size_of(grey))
         self._boxes = {name: moved(corners_of(box), to_grey) for name, box in boxes.items()}
         self._printing = Printing(ink_of(self._grey), self._boxes)
         self._landmarks = Landmarks(self._printing.ink, self._printing.known)
@@ -73,18 +72,17 @@ class Reference:
         """Whether there is enough to fit a page by."""
         return len(self._landmarks.points) >= _FEWEST_LANDMARKS
 
-    def locate(self, page: Raster, is_upright: bool = False) -> dict[str, Raster]:
-        """Each box's corners [4, 2] in the page's pixels. A page that does not match is refused.
-
-        So is one that fits upside down just as well, unless it `is_upright`.
-        """
+    def locate(self, page: Raster) -> dict[str, Raster]:
+        """Each box's corners [4, 2] in the page's pixels. A page that does not match is refused."""
+        if not self.has_print:
+            raise mismatch("that has too little print to align pages by")
         grey = with_area(_grey(page), _PAGE_AREA)
         grey = cv2.bitwise_not(grey) if self._is_light else grey
         best, cause = 0.0, "it is blank, or of another form"
         for attempt, matrix in enumerate(self._rough_fits(grey)):
             if matrix is None or (fit := self._refined(grey, matrix)) is None:
                 continue
-            fit, is_clear = self._against_rivals(grey, fit, is_upright)
+            fit, is_clear = self._against_rivals(grey, fit)
             fault = self._printing.fault(fit.ink, fit.sightings)
             if is_clear and not fault:
                 return self._boxes_on(page, scaling(size_of(grey), size_of(page)) @ fit.matrix, fit.sightings)
@@ -147,13 +145,11 @@ class Reference:
             fit = self._tried(grey, fit.matrix @ step)
         return fit
 
-    def _against_rivals(self, grey: Raster, fit: _Fit, is_upright: bool) -> tuple[_Fit, bool]:
+    def _against_rivals(self, grey: Raster, fit: _Fit) -> tuple[_Fit, bool]:
         """A table also fits one row off, or upside down. Returns the best fit, and whether it is clearly so."""
         points = self._landmarks.points
         moves = (move for move in self._moves(fit.ink) if np.abs(moved(points, move) - points).max() > _SAME_PLACE)
         rivals = [self._tried(grey, fit.matrix @ move) for move in moves]
-        if is_upright:
-            rivals = [rival for rival in rivals if rival.matrix[0, 0] > 0 or rival.beats(fit)]
         if not rivals:
             return fit, True
         best, *others = sorted([fit, *rivals], key=lambda one: -one.sightings.count)

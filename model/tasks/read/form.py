@@ -9,7 +9,8 @@ import numpy as np
 
 from capsnet.model.arrays import Pixels, Raster
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.alignment.geometry import cut, moved, moved_box, scaling, size_of
+from capsnet.model.images.alignment.geometry import corners_of, cut, moved, moved_box, scaling, size_of
+from capsnet.model.images.alignment.reference import Reference
 from capsnet.model.images.decode import ImageSource, Picture, decode
 from capsnet.model.images.line import FIELD_SIDE
 from capsnet.model.images.pages import Page, pages_of
@@ -18,11 +19,11 @@ from capsnet.model.results.form import FailedPage, FieldReading, PageReading, Pa
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.field import Read, ReadQuery
-from capsnet.model.tasks.read.layout import Aligned, Layout, Unaligned
 
 PAGE_SIDE = 2 * FIELD_SIDE  # the pixels that a page keeps along its longer side, since a field is a small part of it
 # In heights of a box: how far it is cut beyond its sides, and beyond its upper and lower edges, which writing crosses.
 _OVERSHOOT = 0.05, 0.1
+GIVE_A_REFERENCE = "give the page on which the boxes were traced as the reference (--reference)"
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,20 @@ class PlacedField:
 
 
 class Form:
-    """Each field's query under its name, and the way to find the fields on the pages of one stack."""
+    """Each field's query under its name, and the reference to which the pages of one stack are aligned.
+
+    If none is given, the first page that is placed serves as the reference. Nothing checks that the boxes fit it.
+    """
 
     def __init__(self, fields: Mapping[str, ReadQuery], ink: Ink, reference: Picture | None) -> None:
-        self.fields, self.ink = fields, ink
-        boxes = {name: query.box for name, query in fields.items() if query.box}
-        self._layout: Layout = Aligned(reference, boxes, ink) if reference else Unaligned(boxes, ink)
+        self.fields, self.ink, self.has_reference = fields, ink, reference is not None
+        self._boxes = {name: query.box for name, query in fields.items() if query.box}
+        self._reference: Reference | None = None
+        if reference:
+            self._check_inside(reference, "reference", "trace the boxes on that same file", "bad_parameter")
+            self._reference = Reference(reference, self._boxes, ink)
+            if not self._reference.has_print:
+                raise CapsnetError("the reference has too little print outside the boxes to align pages by")
 
     @classmethod
     def of(cls, fields: Mapping[str, ReadQuery], ink: Ink, reference: ImageSource | None) -> Self:
@@ -60,9 +69,31 @@ class Form:
             picture = None if reference is None else decode_page(pages_of(reference)[0], ink)
         return cls(fields, ink, picture)
 
-    def place(self, page: Picture) -> Iterator[PlacedField]:
-        """The work is done as the fields are taken. A page that does not match raises before the first."""
-        return (PlacedField(name, page, corners) for name, corners in self._layout.locate(page))
+    @property
+    def awaits_first_page(self) -> bool:
+        return self._reference is None
+
+    def place(self, page: Picture) -> list[PlacedField]:
+        """A page that does not match is refused."""
+        if self._reference is None:
+            self._check_inside(page, "page", GIVE_A_REFERENCE, "page_mismatch")
+            self._reference = Reference(page, self._boxes, self.ink)
+            to_pixels = scaling((page.width, page.height), size_of(page.pixels))
+            return [PlacedField(name, page, moved(corners_of(box), to_pixels)) for name, box in self._boxes.items()]
+        try:
+            return [PlacedField(name, page, corners) for name, corners in self._reference.locate(page.pixels).items()]
+        except CapsnetError as error:
+            if self.has_reference:
+                raise
+            raise CapsnetError(f"{error}. The first page served as one: {GIVE_A_REFERENCE}", error.code) from None
+
+    def _check_inside(self, page: Picture, what: str, remedy: str, code: str) -> None:
+        for name, box in self._boxes.items():
+            if box[2] > page.width or box[3] > page.height:
+                where, size = ",".join(map(str, box)), f"{page.width}x{page.height}"
+                raise CapsnetError(
+                    f"the field {name!r} ({where}) reaches outside the {what} of {size} pixels: {remedy}", code
+                )
 
 
 class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
@@ -81,7 +112,7 @@ class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
 
     def read_page(self, page: Page) -> PageResult:
         try:
-            return self.page_reading(page, self.infer(list(self.form.place(decode_page(page, self.form.ink)))))
+            return self.page_reading(page, self.infer(self.form.place(decode_page(page, self.form.ink))))
         except CapsnetError as error:
             return failed_page(page, error)
 
@@ -94,6 +125,8 @@ class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
         read, (pixels, to_upload) = self._reads[field.name], field.cut()
         [reading] = read.infer([read.field(pixels, (0, 0, *size_of(pixels)))])
         characters = [replace(one, box=moved_box(one.box, to_upload)) for one in reading.characters]
+        if not self.form.has_reference:
+            reading = replace(reading, status="uncertain", reason="no_reference", confidence=reading.confidence or 0.0)
         corners = (moved(field.corners, field.to_upload) + 0.5).round(1).tolist()
         return FieldReading(**vars(replace(reading, characters=characters)), corners=corners)
 

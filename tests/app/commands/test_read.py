@@ -33,21 +33,24 @@ def test_a_line_or_an_object_for_each_image(tmp_path, http):
 
 def test_forms_become_a_row_for_each_page(tmp_path):
     (tmp_path / "scans").mkdir()
-    first, *others = form_page(["03268", "27.5"]), form_page(["945", ""], shift=(2, 2)), form_page(["7", "-40"])
+    first, *others = form_page(["03268", "27.5"]), form_page(["945", ""], shift=(9, 7)), form_page(["7", "-40"])
     first.save(tmp_path / "scans/=1.tif", save_all=True, append_images=others, compression="tiff_lzw")
     sheet((300, 300)).save(tmp_path / "scans/small.png")
     describe_form(tmp_path, "zip", "=total")
-    rows = table(capsnet("read", "scans", "--fields", "form.csv", "--csv", cwd=tmp_path, status=1))
+    for copy in "xy":  # enough pages for two processes
+        others[0].save(tmp_path / f"scans/{copy}.png")
+    rows = table(done := capsnet("read", "scans", "--fields", "form.csv", "--csv", cwd=tmp_path, status=1))
     assert list(rows[0]) == [
         *("path", "page", "zip", "zip_status", "'=total", "'=total_status", "error"),
         *("zip_confidence", "'=total_confidence"),
     ]
-    assert 0.5 < float(rows[0]["zip_confidence"]) <= 1 and rows[1]["'=total_confidence"] == ""
+    assert 0.5 < float(rows[0]["zip_confidence"]) <= 1 and float(rows[1]["'=total_confidence"]) == 0
     assert [(row["page"], row["zip"], row["'=total"]) for row in rows[:3]] == [
         *(("1", "'03268", "27.5"), ("2", "945", ""), ("3", "7", "'-40"))
     ]
-    assert (rows[0]["zip_status"], rows[1]["'=total_status"], rows[3]["zip_status"]) == ("ok", "blank", "error")
-    assert "'zip'" in rows[3]["error"] and "outside the page of 300x300" in rows[3]["error"]
+    assert [row["'=total_status"] for row in rows] == [*["uncertain"] * 3, "error", *["uncertain"] * 2]
+    assert "does not match" in rows[3]["error"] and [row["zip"] for row in rows[4:]] == ["945", "945"]
+    assert "every field is uncertain" in done.stderr and "(--reference)" in done.stderr
 
 
 def test_a_stack_of_pdfs_is_aligned_in_order_on_several_cores(tmp_path):

@@ -43,6 +43,15 @@ def test_trusted_cells_become_upright_fields_and_doubtful_ones_do_not(folder, ca
     assert "left out 1 doubtful" in caplog.text
 
 
+def test_with_no_reference_the_tables_first_page_serves_though_it_has_no_checked_cell(folder, tmp_path):
+    form_page(["1", "2"]).save(tmp_path / "first.png")
+    (table := tmp_path / "table.csv").write_text(
+        f"path,page,zip,zip_status\nfirst.png,1,1,uncertain\n{folder / 'scans.tif'},3,945,checked"
+    )
+    [sample] = reader_samples(str(table), None, folder / "form.csv")
+    assert Predictor("numbers").read(sample.source).text == "945"
+
+
 def test_a_note_or_a_page_that_does_not_match_is_named_and_left_out(folder, caplog):
     rows = "scans.tif,1,illegible,3", "scans.tif,2,1,2", "scans.tif,4,1,2"
     assert [sample.label for sample in samples(folder, *rows, header="path,page,zip,=sum\n")] == ["3.00"]

@@ -86,11 +86,10 @@ def test_a_photo_is_found_though_writing_fills_the_reference(page):
     assert found["d22"][0] == pytest.approx([1553.7, 2279.3], abs=MM)  # by the photo's own curl and homography
 
 
-def test_a_bare_grid_could_be_upside_down_unless_it_is_known_to_be_upright():
+def test_a_bare_grid_could_be_upside_down():
     grid = np.full((1000, 700), 255, np.uint8)
     grid[100:902:50, 100:601], grid[100:901, 100:602:100] = 0, 0
     reference = reference_of(grid, {"a": (100, 100, 200, 150)})
-    assert reference.locate(grid, is_upright=True)["a"][0] == pytest.approx([99.5, 99.5], abs=1)
     with pytest.raises(CapsnetError, match="upside down"):
         reference.locate(grid)
 

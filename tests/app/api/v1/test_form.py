@@ -40,6 +40,16 @@ def test_the_route_the_client_the_predictor_and_the_command_agree(http, server, 
             assert json.loads(to_json([fields(page) for page in result.pages])) == reply["pages"]
 
 
+def test_with_no_reference_no_field_is_ok(http):
+    document = stack(form_page(["945", ""]), PAGE)
+    pages = http.post("/v1/form", files={"file": document, "fields": FIELDS}).json()["pages"]
+    read = [(field["text"], field["reason"]) for page in pages for field in page["fields"].values()]
+    assert read == [(text, "no_reference") for text in ("945", "", "03268", "27.5")]
+    assert (
+        json.loads(to_json([fields(page) for page in Predictor("numbers").read_form(document, FIELDS).pages])) == pages
+    )
+
+
 MANY_FIELDS = "name,left,top,right,bottom\n" + "".join(f"{k},0,0,1,1\n" for k in range(501))
 MISTAKES = {
     "no fields": ({"fields": b""}, "", 400, "no_image", "'fields' is missing"),

@@ -7,7 +7,7 @@ from capsnet.model.images.pages import pages_of
 from capsnet.model.tasks.model import load_model
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.form import Form, ReadForm
-from tests.forms import A4, MM, field_box, form_page, write
+from tests.forms import A4, field_box, form_page
 from tests.pictures import sheet
 
 TEXTS = ["03268", "", "7", "945"]
@@ -30,34 +30,22 @@ def texts(page):
 
 
 @pytest.mark.parametrize("style", ["frame", "comb", "line", "bare"])
-def test_with_no_reference_a_page_may_be_a_few_millimetres_off(model, style):
-    shifts = (0, 0), (3, -3), (-3, 3)
-    for shift, page in zip(shifts, read(model, [form_page(TEXTS, style, shift) for shift in shifts]), strict=True):
-        empty = page.fields.pop("1")
-        assert texts(page) == [text for text in TEXTS if text]
-        # With no printed line to go by, a caption that drifts into an empty box cannot be told from writing.
-        assert empty.status == "blank" or (style, shift, empty.status) == ("bare", (-3, 3), "uncertain")
+def test_with_no_reference_pages_are_aligned_to_the_first_and_every_field_is_uncertain(model, style):
+    for page in read(model, [form_page(TEXTS, style, shift) for shift in ((0, 0), (9, -7))]):
+        assert texts(page) == TEXTS and page.status == "uncertain"
+        assert {(field.status, field.reason) for field in page.fields.values()} == {("uncertain", "no_reference")}
 
 
-@pytest.mark.parametrize("shift", [-3.8, -2.8, 2.8, 3.8])
-def test_a_comb_keeps_all_its_cells(model, shift):
-    page, left, top = sheet(A4), round((40 + shift) * MM), 50 * MM
-    for cell in range(5):
-        x = left + cell * 5 * MM
-        page.paste("black", (x - 1, top - 1, x + 5 * MM + 1, top + 8 * MM + 1))
-        page.paste("white", (x + 1, top + 1, x + 5 * MM - 1, top + 8 * MM - 1))
-    write(page, "38609", left, top + 2 * MM, 4 * MM, 5 * MM)
-    [field] = read(model, [page], {"n": (40 * MM, top, 65 * MM, top + 8 * MM)})[0].fields.values()
-    assert [x for x, _ in field.corners[:2]] == pytest.approx([left, left + 25 * MM], abs=4)
-
-
-def test_with_no_reference_a_page_unlike_the_first_is_refused(model):
-    page = form_page(TEXTS)
-    others = form_page(TEXTS, shift=(0, 6)), page.resize((1890, 2673)), page.rotate(180), sheet(A4)
-    unreadable, first, *refused = read(model, [b"GIF89a", page, *others])
+def test_the_first_page_that_holds_the_boxes_serves_as_the_reference(model):
+    unreadable, small, first, other = read(model, [b"GIF89a", sheet(), form_page(TEXTS), sheet(A4)])
     assert unreadable.code == "damaged_image" and texts(first) == TEXTS
-    for result, words in zip(refused, ("shifted", "1890x2673", "turned", "not look like"), strict=True):
+    for result, words in ((small, "outside the page"), (other, "first page")):
         assert result.code == "page_mismatch" and words in result.detail and "--reference" in result.detail
+
+
+def test_no_page_is_aligned_to_a_first_with_no_print(model):
+    first, second = read(model, [sheet(A4), form_page(TEXTS)])
+    assert first.status == "uncertain" and "too little print" in second.detail
 
 
 def test_corners_and_characters_are_in_the_pages_own_pixels(model):
@@ -84,7 +72,7 @@ def test_a_bad_reference_is_refused(model, reference, words):
 def test_a_page_is_uncertain_if_any_field_is(model):
     page = pages_of(form_page(TEXTS))
     queries = {"fits": ReadQuery(box=field_box(0)), "too short": ReadQuery(box=field_box(3), digits=9)}
-    assert ReadForm(model, Form.of(queries, "auto", None)).read_page(page[0]).status == "uncertain"
+    assert ReadForm(model, Form.of(queries, "auto", form_page([""] * 4))).read_page(page[0]).status == "uncertain"
 
 
 def test_a_photographed_table_reads_as_the_straight_one(model):
