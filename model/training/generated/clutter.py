@@ -8,7 +8,7 @@ from capsnet.model.training.generated import wording
 from capsnet.model.training.generated.glyphs import Glyph, from_path
 from capsnet.model.training.generated.hand import Hand
 from capsnet.model.training.generated.layout import set_freely
-from capsnet.model.training.generated.mark_paths import MARKS
+from capsnet.model.training.generated.mark_paths import LEVEL_STRIKE, MARKS, RISING_STRIKE, STRIKES
 from capsnet.model.training.generated.sheet import Sheet
 from capsnet.model.training.generated.wording import pick
 
@@ -54,8 +54,8 @@ def draw_rules(sheet: Sheet, bounds: Box, random: Generator) -> None:
         across(bottom + random.normal(-7, 14), level)
         if random.random() < 0.5:
             across(top - random.normal(12, 16), level)
-    if random.random() < 0.1:
-        across(random.uniform(top, bottom), level // 2)
+    if random.random() < 0.08:  # it must be faint, or it would strike the number out
+        across(random.uniform(top, bottom), level // 4)
     for x, outwards in ((left, -1), (right, 1)):
         if random.random() < 0.2 * crowding:
             x += outwards * random.uniform(-24, 36)
@@ -69,6 +69,16 @@ def draw_rules(sheet: Sheet, bounds: Box, random: Generator) -> None:
             sheet.rule((x, -_FAR), (x + _FAR * tilt, _FAR), width / 2, level)
         for y in np.arange(sheet.view[1] + random.uniform(0, step), sheet.view[3], step):
             sheet.rule((span[0], y), (span[1], y), width / 2, level)
+
+
+def strike_through(glyphs: list[Glyph], text: str, random: Generator) -> Glyph:
+    """Strokes that cancel these neighbouring glyphs, which spell `text`. Mostly that is one line through them all."""
+    level = [LEVEL_STRIKE] * (0 if text == "7" else 1 if len(text) == 1 else 14)
+    strike = from_path(pick((*STRIKES, *level, *[RISING_STRIKE] * (text != "0")), random), 5, random)
+    points = np.concatenate([glyph.points for glyph in glyphs])
+    low, high = points.min(axis=0), points.max(axis=0)
+    size = max(high[0] - low[0], 50) + random.uniform(20, 60), (high[1] - low[1]) * random.uniform(0.8, 1.2)
+    return strike.moved((strike.points / 100 - 0.5) * size + (low + high) / 2)
 
 
 def stray_marks(bounds: Box, hand: Hand, random: Generator) -> list[Glyph]:

@@ -1,24 +1,30 @@
 """One generated field, as a picture or as the strip that the line finder would cut from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Box, Floats, Raster
+from capsnet.model.checkpoint.reader_architecture import OTHER
 from capsnet.model.images.line import other_lines
 from capsnet.model.images.line.ink import darker_than_paper
 from capsnet.model.images.line.strip import cut_strip, frame
 from capsnet.model.training.generated import clutter, wording
+from capsnet.model.training.generated.glyphs import Glyph
 from capsnet.model.training.generated.hand import Hand
-from capsnet.model.training.generated.layout import set_freely, set_in_boxes
+from capsnet.model.training.generated.layout import Writing, set_freely, set_in_boxes
 from capsnet.model.training.generated.paper import photograph, screenshot
 from capsnet.model.training.generated.sheet import Sheet, choose_nib
 from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import pick
 
-_BOXED_SHARE = 0.14
+_BOXED_SHARE = 0.15
+# How often writing on the back of the paper is all that a field shows, and how often it shows behind a number.
+_ONLY_THE_BACK, _THE_BACK_TOO = 0.025, 0.05
+_SYMMETRIC = {*"018"}  # these digits are themselves in a mirror
 # How often a field with a number, and one without, is replaced by a scrap that the line finder may take for writing.
 _MISLED_BY_PAPER, _MISLED_BY_NOTHING = 0.012, 0.6
 
@@ -42,22 +48,19 @@ class DrawnField:
 
 def draw_field(sources: Sources, random: Generator) -> DrawnField:
     hand = Hand(sources, random)
+    if hand.style != "segments" and random.random() < _ONLY_THE_BACK:  # a display's 2 would be a 5
+        return _seen_through(hand, random)
     pitch = random.uniform(75, 190) if random.random() < _BOXED_SHARE else None
     if pitch:
         writing = set_in_boxes(wording.boxed_field(random), hand, pitch, random)
     else:
         tokens = wording.ones(random) if hand.style == "mouse" else wording.free_field(hand.prints, random)
         writing = set_freely(tokens, hand, random)
-    boxes = np.array([[*glyph.points.min(axis=0), *glyph.points.max(axis=0)] for glyph in writing.glyphs])
-    boxes += (-4, -4, 4, 4)  # the pen's own width
-    bounds = (*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
-    if bounds[3] - bounds[1] < 60:  # nothing, or only a dash
-        bounds = bounds[0], 0, bounds[2], 100
-
+    boxes, bounds = _boxes(writing)
     sheet = Sheet(frame(_as_found(bounds, pitch is not None, random)))
     plain = random.random() < (0.9 if hand.style == "mouse" else 0.5 if hand.prints else 0.2)  # no rules or neighbours
     strays = [] if plain else clutter.stray_marks(bounds, hand, random)
-    sheet.write(writing.strokes + strays, choose_nib(sheet.scale, random, 11 if hand.style == "dots" else 7.5), random)
+    _write(sheet, writing, strays, hand, random)
     if pitch:
         clutter.draw_boxes(sheet, len(writing.tokens), pitch, random)
     elif not plain:
@@ -65,6 +68,54 @@ def draw_field(sources: Sources, random: Generator) -> DrawnField:
     grey = screenshot(sheet) if plain and random.random() < 0.4 else photograph(sheet, random)
     labels = [token.label for token in writing.tokens]
     return DrawnField(grey, "".join(labels), sheet, bounds, boxes[[bool(label) for label in labels]], bool(strays))
+
+
+def _boxes(writing: Writing) -> tuple[Floats, Box]:
+    """Each token's box, and the one around them all."""
+    boxes = np.array([[*glyph.points.min(axis=0), *glyph.points.max(axis=0)] for glyph in writing.glyphs])
+    boxes += (-4, -4, 4, 4)  # the pen's own width
+    (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    return boxes, (left, top, right, bottom) if bottom - top >= 60 else (left, 0, right, 100)  # nothing, or a dash
+
+
+def _write(sheet: Sheet, writing: Writing, strays: list[Glyph], hand: Hand, random: Generator) -> None:
+    """With the strokes that strike its digits out, and perhaps what shows through behind it."""
+    nib = choose_nib(sheet.scale, random, 11 if hand.style == "dots" else 7.5)
+    if any(token.label for token in writing.tokens) and random.random() < _THE_BACK_TOO:
+        back = _mirrored(set_freely(wording.digits(random), hand, random)).strokes
+        shift = random.uniform(sheet.view[0] + 60, sheet.view[2] + 100), random.normal(0, 30)
+        sheet.write([glyph.moved(glyph.points + shift) for glyph in back], nib, random)
+        sheet.writing = cv2.convertScaleAbs(cv2.blur(sheet.writing, (5, 5)), alpha=random.uniform(0.08, 0.25))
+    sheet.write(writing.strokes + strays, nib, random)
+    for struck, run in groupby(zip(writing.tokens, writing.glyphs, strict=True), lambda pair: pair[0].kind == "struck"):
+        if struck:
+            tokens, glyphs = zip(*run, strict=True)
+            strike = clutter.strike_through(list(glyphs), "".join(token.character for token in tokens), random)
+            sheet.write([strike], pick((nib, choose_nib(sheet.scale, random, 5.5)), random), random)
+
+
+def _mirrored(writing: Writing) -> Writing:
+    """It runs leftwards from 0."""
+    glyphs, ligatures = (
+        [glyph.moved(glyph.points * (-1, 1)) for glyph in part[::-1]] for part in (writing.glyphs, writing.ligatures)
+    )
+    return replace(writing, tokens=writing.tokens[::-1], glyphs=glyphs, ligatures=ligatures)
+
+
+def _seen_through(hand: Hand, random: Generator) -> DrawnField:
+    """Only a number on the back of the paper: mirrored, soft and faint. It is no number, but the field is not blank."""
+    tokens = wording.digits(random)[:6]
+    if {token.character for token in tokens} <= _SYMMETRIC:
+        tokens.append(wording.digit_token(pick((2, 3, 4, 5, 6, 7, 9), random)))
+    writing = _mirrored(set_freely(tokens, hand, random))
+    boxes, bounds = _boxes(writing)
+    sheet = Sheet(frame(_as_found(bounds, False, random)))
+    sheet.write(writing.strokes, choose_nib(sheet.scale, random), random)
+    soft = cv2.GaussianBlur(sheet.writing, (0, 0), random.uniform(0.5, 3))
+    sheet.writing = cv2.convertScaleAbs(soft, alpha=random.uniform(0.4, 1))
+    if random.random() < 0.3:
+        clutter.draw_rules(sheet, bounds, random)
+    return DrawnField(photograph(sheet, random), OTHER * len(tokens), sheet, bounds, boxes, False)
 
 
 def generate_strip(sources: Sources, height: int, random: Generator) -> LabelledStrip:

@@ -32,6 +32,7 @@ class Hand:
         self._old_style = random.uniform(0.3, 1.3) if random.random() < 0.25 and not self.prints else 0.0
         self._bend = pick((0.5, 3 + 4 * self._care, 3 + 4 * self._care), random)
         self._hooks = pick((0, 0, 0.15, 0.5), random)
+        self._tall_ones = not self.prints and random.random() < 0.15  # bare strokes, which outgrow the other digits
         self._paths: dict[str, str] = {}  # the form that this hand usually gives each digit
         upright = (self.prints and style != "segments") or random.random() < 0.3
         self.slant = random.normal(0, 0.03) if upright else float(np.clip(random.normal(0.2, 0.25), -0.35, 0.9))
@@ -49,6 +50,8 @@ class Hand:
         """Upright, with its left edge at 0."""
         glyph = self._shape(token)
         points = glyph.points * (self._width, 1) if self.prints else self._varied(glyph.points, token)
+        if token.character == "1" and self._tall_ones:
+            points = (points - (0, 50)) * (1, self._random.uniform(1, 1.5)) + (0, 50)
         if token.kind == "raised":
             points = points * (0.6, 0.56) + (0, -20 * self._writer)
         elif token.kind == "sideways":
@@ -68,8 +71,8 @@ class Hand:
         if not character.isdigit():
             paths = CLOSING_DASHES if token == Token("ignored", "-") else MARKS[character]
             return from_path(pick(paths, random), 3 if character.isalpha() else 1.5, random)
-        if style == "mouse" and character == "1":
-            return from_path("30,0 30,100", 1, random)
+        if character == "1" and (style == "mouse" or self._tall_ones):
+            return from_path("30,0 30,100", 1 if style == "mouse" else 3, random)
         copies = "pictures" in style or (style == "mixed" and random.random() < 0.6)
         if copies and (glyph := self._sources.written(character, style == "bold pictures", random)):
             return glyph

@@ -11,7 +11,7 @@ from capsnet.model.checkpoint.reader_architecture import NOTHING, OTHER
 from capsnet.model.training.generated.mark_paths import MARKS, UNLIKE_DIGITS
 
 T = TypeVar("T")
-Kind = Literal["digit", "point", "minus", "other", "raised", "sideways", "scribble", "ignored", "space"]
+Kind = Literal["digit", "point", "minus", "other", "struck", "raised", "sideways", "scribble", "ignored", "space"]
 
 MAX_DIGITS = 20
 _LENGTHS = (1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6)  # short strips teach as much for each pixel as long ones
@@ -53,7 +53,11 @@ def free_field(printed: bool, random: Generator) -> list[Token]:
         return [Token("sideways", pick(string.digits, random)) if printed else Token("scribble")]
     if chance < 0.055:
         return [_SPACE] * int(random.integers(1, 5))
-    if chance < (0.5 if printed else 0.12):
+    if chance < (0.075 if printed else 0.115):
+        return _corrected(random)
+    if chance < (0.085 if printed else 0.135):
+        return _queried(random)
+    if chance < (0.52 if printed else 0.2):
         return _with_marks(printed, random)
     tokens = number(random)
     if random.random() < (0.2 if printed else 0.04):  # a currency, or what guards an amount against additions
@@ -72,7 +76,9 @@ def ones(random: Generator) -> list[Token]:
 
 def boxed_field(random: Generator) -> list[Token]:
     """One token for each box. Unused boxes are empty or crossed out."""
-    used = digits(random) if random.random() < 0.82 else []
+    used = digits(random) if random.random() < 0.78 else []
+    if used and random.random() < 0.04:
+        used = _struck(used)
     if len(used) > 2 and random.random() < 0.08:
         used.insert(-int(random.integers(1, 3)), _point(random))
     if used and random.random() < 0.05:
@@ -97,6 +103,28 @@ def number(random: Generator) -> list[Token]:
     return tokens
 
 
+def _corrected(random: Generator) -> list[Token]:
+    """A number that is struck out, perhaps with the right one beside it. Or only one of its digits is."""
+    wrong, right, chance = _struck(digits(random)[:4]), digits(random)[:4], random.random()
+    if chance < 0.4:
+        return wrong
+    if chance < 0.85:
+        return [*wrong, _SPACE, *right][:: pick((1, 1, 1, -1), random)]
+    place = int(random.integers(len(right) + 1))
+    return [*right[:place], wrong[0], *right[place:]]
+
+
+def _struck(tokens: list[Token]) -> list[Token]:
+    return [Token("struck", token.character) for token in tokens]
+
+
+def _queried(random: Generator) -> list[Token]:
+    """A question mark, alone or among digits."""
+    tokens = digits(random)[: pick((0, 0, 0, 1, 2, 3), random)]
+    tokens.insert(pick((len(tokens), int(random.integers(len(tokens) + 1))), random), Token("other", "?"))
+    return tokens
+
+
 def _with_marks(printed: bool, random: Generator) -> list[Token]:
     """Digits that must not pass for a number."""
     tokens, chance = number(random), random.random()
@@ -104,20 +132,20 @@ def _with_marks(printed: bool, random: Generator) -> list[Token]:
     def short() -> list[Token]:
         return digits(random)[: pick((1, 2, 2, 2, 4), random)]
 
-    if chance < (0.24 if printed else 0.6):  # a date, a time, a fraction or a range
+    if chance < (0.22 if printed else 0.55):  # a date, a time, a fraction or a range
         mark = pick(_BETWEEN_DIGITS, random)
         parts = [[_MINUS if mark == "-" else Token("other", mark), *short()] for _ in range(pick((1, 1, 1, 2), random))]
         return short() + [token for part in parts for token in part]
-    if chance < (0.38 if printed else 0.7):
+    if chance < (0.34 if printed else 0.65):
         return short() + [Token("raised", token.character) for token in short()[:2]]
-    if chance < (0.57 if printed else 0.8):
+    if chance < (0.52 if printed else 0.75):
         unit = pick(_UNITS if printed else ("%", "%", "kg", "m", "k"), random)
         return tokens[:5] + [_SPACE] * (random.random() < 0.3) + [Token("other", letter) for letter in unit]
-    if chance < 0.89 or not printed:
+    if chance < 0.92 or not printed:
         letter = Token("other", pick(_PRINTED_LETTERS if printed else UNLIKE_DIGITS, random))
         place = pick((0, 5, int(random.integers(5))), random)
         return [*tokens[:place], letter, *tokens[place:5]]
-    return [*tokens, _MINUS] if chance < 0.96 else [Token("other", "("), *tokens, Token("other", ")")]
+    return [*tokens, _MINUS] if chance < 0.97 else [Token("other", "("), *tokens, Token("other", ")")]
 
 
 def _point(random: Generator) -> Token:

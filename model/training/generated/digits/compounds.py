@@ -4,25 +4,15 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Raster
-from capsnet.model.training.generated.clutter import draw_boxes
+from capsnet.model.training.generated.clutter import draw_boxes, strike_through
 from capsnet.model.training.generated.digits.drawing import any_hand, drawn, inked
-from capsnet.model.training.generated.glyphs import from_path
 from capsnet.model.training.generated.hand import Hand
 from capsnet.model.training.generated.layout import set_freely, set_in_boxes
 from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import Token, digit_token, pick
 
 # No character that someone's digit resembles, such as B, g, h, I, l, O, q, S, T, y or Z.
-_PRINTED_SIGNS, _WRITTEN_SIGNS = "EHKMNRUVWXkmnwx#%*+=@", "EHKMNVWX+-=#*~>^"
-_LEVEL, _RISING, _FALLING = "0,50 100,50", "0,100 100,0", "0,0 100,100"
-_STRIKES = (
-    f"{_RISING}; {_FALLING}",
-    _FALLING,
-    "0,10|100,26|0,42|100,58|0,74|100,90",
-    "100,10|0,36|100,62|0,90",
-    "0,38 100,38; 0,62 100,62",
-    "-15,100 85,0; 15,100 115,0",
-)
+_PRINTED_SIGNS, _WRITTEN_SIGNS = "EHKMNRUVWXkmnwx#%*+=@?", "EHKMNVWX+-=#*~>^?"
 
 
 def several(sources: Sources, random: Generator) -> Raster:
@@ -47,13 +37,9 @@ def signed(sources: Sources, random: Generator) -> Raster:
 
 
 def struck_out(sources: Sources, random: Generator) -> Raster:
-    """By a stroke, several, a cross or a zigzag. Many people cross a 7 and slash a 0, so those stay digits."""
-    digit = int(random.integers(10))
-    [glyph] = set_freely([digit_token(digit)], any_hand(sources, random), random).strokes
-    low, high = glyph.points.min(axis=0), glyph.points.max(axis=0)
-    strike = from_path(pick((*_STRIKES, *[_LEVEL] * (digit != 7), *[_RISING] * (digit != 0)), random), 4, random)
-    size = max(high[0] - low[0], 50) + random.uniform(25, 55), (high[1] - low[1]) * random.uniform(0.8, 1.2)
-    return inked([glyph, strike.moved((strike.points / 100 - 0.5) * size + (low + high) / 2)], random).writing
+    token = digit_token(int(random.integers(10)))
+    strokes = set_freely([token], any_hand(sources, random), random).strokes
+    return inked([*strokes, strike_through(strokes, token.character, random)], random).writing
 
 
 def sign(sources: Sources, random: Generator) -> Raster:
