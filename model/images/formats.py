@@ -17,7 +17,7 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.headers import Gif, Header, Jpeg, bare_avif, bare_png
-from capsnet.model.images.tiff import Content, MappedFile, first_page
+from capsnet.model.images.tiff import WHERE_PAGES_GO, Content, MappedFile, only_page
 
 # `Image.open` would try dozens of formats, and would need HEIF registered for the whole process.
 READERS: dict[str, type[ImageFile]] = {
@@ -35,7 +35,7 @@ if find_spec("pillow_heif"):
 
     READERS["HEIF"] = pillow_heif.HeifImageFile
 
-_BEFORE_READING: dict[str, Callable[[Any], Content]] = {"PNG": bare_png, "TIFF": first_page, "AVIF": bare_avif}
+_BEFORE_READING: dict[str, Callable[[Any], Content]] = {"PNG": bare_png, "TIFF": only_page, "AVIF": bare_avif}
 SIGNATURE_BYTES = 512
 _SIGNATURES = {
     "PNG": rb"\x89PNG",
@@ -95,10 +95,7 @@ def _refusal(name: str | None) -> CapsnetError:
     if name == "HEIF":
         detail = "this is a HEIC (HEIF) file: install capsnet's `heic` extra, or convert it to JPEG"
     elif name == "PDF":
-        detail = (
-            "this is a PDF, not an image: export the page as PNG. `capsnet read` and `capsnet predict` take PDFs, "
-            "and so do /v1/form and `read_form`"
-        )
+        detail = f"this is a PDF, not an image: export the page as PNG. {WHERE_PAGES_GO}"
     elif name == "JSON":
         detail = "this is JSON, not an image: a JSON body needs the header Content-Type: application/json"
     elif name == "base64":

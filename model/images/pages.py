@@ -46,4 +46,4 @@ def _tiff(file: Path | bytes) -> Tiff:
 
 def _open_tiff_page(file: Path | bytes, page: int, max_pixels: int, kept_side: int) -> Opened:
     with reading():
-        return open_image(_tiff(file).starting_at(page), max_pixels, kept_side)
+        return open_image(_tiff(file).alone(page), max_pixels, kept_side)

@@ -37,7 +37,7 @@ FILES = {
     "jpeg progressive": lambda: encoded(GREY.convert("RGB"), "JPEG", quality=95, progressive=True),
     **{
         f"{name}, two frames": lambda name=name: encoded(GREY, name, save_all=True, append_images=[OTHER])
-        for name in ("GIF", "PNG", "TIFF", "WEBP", "MPO")
+        for name in ("GIF", "PNG", "WEBP", "MPO")
     },
 }
 

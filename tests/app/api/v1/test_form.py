@@ -75,6 +75,10 @@ def test_a_mistake_is_refused_before_any_page(http, name):
 
 def test_the_other_routes_point_here(http):
     assert "/v1/form" in problem_of(http.post("/v1/read", content=pdfs.pdf("")), 415, "unsupported_format")
+    for route in ("read", "classify"):
+        assert "/v1/form" in problem_of(
+            http.post(f"/v1/{route}", content=stack(sheet(), sheet())), 415, "unsupported_format"
+        )
     assert "/v1/form" in http.get("/openapi.json").json()["paths"]["/v1/read"]["post"]["summary"]
 
 
