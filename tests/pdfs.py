@@ -3,9 +3,9 @@
 import zlib
 
 
-def pdf(*contents, size=(595, 842), page="", resources="", objects=(), trailer=""):
+def pdf(*contents, size=(595, 842), page="", resources="", objects=(), trailer="", catalog=""):
     """A page for each content stream. `objects` are numbered from 3. PDFium needs no table of their offsets."""
-    bodies = [b"<< /Type /Catalog /Pages 2 0 R >>", None, *objects]
+    bodies = [f"<< /Type /Catalog /Pages 2 0 R {catalog} >>".encode(), None, *objects]
     font = "/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>"
     kids = []
     for content in contents:
@@ -21,8 +21,11 @@ def pdf(*contents, size=(595, 842), page="", resources="", objects=(), trailer="
 
 
 def stream(content, entries=""):
-    packed = zlib.compress(content)
-    return f"<< /Length {len(packed)} /Filter /FlateDecode {entries} >>\nstream\n".encode() + packed + b"\nendstream"
+    return stored(zlib.compress(content), f"/Filter /FlateDecode {entries}")
+
+
+def stored(content, entries):
+    return f"<< /Length {len(content)} {entries} >>\nstream\n".encode() + content + b"\nendstream"
 
 
 def encrypted():
