@@ -41,11 +41,12 @@ def dense(u, W, iterations, softmax_over):
 def convolutional(u, W, window, stride, iterations, softmax_over):
     """For one image's `u` [height, width, types, D]: poses [rows, columns, J, E], couplings [T, positions, I, J]."""
     height, width, types, _ = u.shape
+    (rows, columns), (down, across) = np.broadcast_to(window, 2), np.broadcast_to(stride, 2)
     poses, couplings = [], []
-    for top in range(0, height - window + 1, stride):
+    for top in range(0, height - rows + 1, down):
         poses.append([])
-        for left in range(0, width - window + 1, stride):
-            inputs = [u[top + y, left + x, k] for y in range(window) for x in range(window) for k in range(types)]
+        for left in range(0, width - columns + 1, across):
+            inputs = [u[top + y, left + x, k] for y in range(rows) for x in range(columns) for k in range(types)]
             v, c = dense(np.array(inputs), W, iterations, softmax_over)
             poses[-1].append(v[-1])
             couplings.append(c)

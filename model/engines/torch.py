@@ -5,9 +5,8 @@ import torch
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.checkpoint.graphs import Graph
-from capsnet.model.nn.device import choose_device
+from capsnet.model.nn.device import choose_device, keeping_random_state, using_threads, without_tf32
 from capsnet.model.nn.graphs import NetworkGraph, load_network
-from capsnet.model.nn.process_state import keeping_random_state, using_threads, without_tf32
 from capsnet.model.options import Device
 from capsnet.model.system.allocator import release_freed_memory
 

@@ -1,9 +1,8 @@
 """The capsule network in PyTorch. Needs the `train` extra."""
 
 from capsnet.model.nn.capsules import ConvCapsules, DenseCapsules, PrimaryCapsules
-from capsnet.model.nn.decoder import Decoder
 from capsnet.model.nn.loss import margin_loss
-from capsnet.model.nn.network import CapsuleNetwork
+from capsnet.model.nn.network import CapsuleNetwork, Decoder
 from capsnet.model.nn.routing import route, squash
 
 __all__ = [

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.checkpoint.graphs import Graph
 from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.nn.classifiers import load_classifier
 from capsnet.model.nn.network import CapsuleNetwork
+from capsnet.model.nn.pretrained import load_classifier
 from capsnet.model.nn.reader import ReaderNetwork
 from capsnet.model.options import MAX_ITERATIONS
 
@@ -61,8 +61,8 @@ def _decode(network: CapsuleNetwork, masked_poses: Tensor) -> Outputs:
 
 
 def _read(network: ReaderNetwork, strips: Tensor) -> Outputs:
-    trace = network(strips)
-    return {"poses": trace.poses, "couplings": trace.couplings}
+    poses, couplings = network(strips)
+    return {"poses": poses.squeeze(1), "couplings": couplings}
 
 
 _COMPUTATIONS: dict[Graph, Callable[[Any, Tensor], Outputs]] = {

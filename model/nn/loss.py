@@ -12,5 +12,9 @@ def margin_loss(lengths: Tensor, present: Tensor) -> Tensor:
     if present.shape != lengths.shape:
         raise ValueError(f"present must be 0 or 1 per class, {list(lengths.shape)}, not {list(present.shape)}")
     T = present.to(lengths.dtype)
-    L = T * (0.9 - lengths).relu() ** 2 + 0.5 * (1 - T) * (lengths - 0.1).relu() ** 2
-    return L.sum(dim=-1).mean()
+    return margin_terms(lengths, T, 1 - T).sum(dim=-1).mean()
+
+
+def margin_terms(lengths: Tensor, present: Tensor, absent: Tensor) -> Tensor:
+    """Each capsule's loss. One that is neither `present` nor `absent` may be of any length."""
+    return present * (0.9 - lengths).relu() ** 2 + 0.5 * absent * (lengths - 0.1).relu() ** 2

@@ -1,4 +1,4 @@
-"""The whole network: stem, primary capsules, any convolutional capsules, class capsules."""
+"""The whole network: stem, primary capsules, any convolutional capsules, class capsules, and the decoder."""
 
 import math
 import os
@@ -8,12 +8,11 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.checkpoint.architecture import Architecture
+from capsnet.model.checkpoint.architecture import POSE_DIM, Architecture
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 from capsnet.model.nn.capsules import CapsuleMap, ConvCapsules, DenseCapsules, PrimaryCapsules
-from capsnet.model.nn.decoder import Decoder
 from capsnet.model.nn.routing import Iterations
 from capsnet.model.options import Method, Preset, SoftmaxAxis
 
@@ -101,3 +100,24 @@ class CapsuleNetwork(nn.Module):
             u = conv_layers[-1].poses
         u = u.flatten(1, 3)  # [B, I, 8]
         return Trace(**vars(self.classes(u, iterations)), input_poses=u, conv_layers=conv_layers)
+
+
+class Decoder(nn.Module):
+    """Class capsules [B, J, 16], all but one zeroed, to images [B, C, H, W] in [0, 1]. `shape` is C, H, W."""
+
+    def __init__(self, classes: int, shape: tuple[int, int, int], *, pose_dim: int = POSE_DIM) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Flatten(),
+            nn.Linear(classes * pose_dim, 512),
+            nn.ReLU(),
+            nn.Linear(512, 1024),
+            nn.ReLU(),
+            nn.Linear(1024, math.prod(shape)),
+            nn.Sigmoid(),
+            nn.Unflatten(1, shape),
+        )
+
+    def forward(self, masked_poses: Tensor) -> Tensor:
+        images: Tensor = self.layers(masked_poses)
+        return images

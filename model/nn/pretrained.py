@@ -9,15 +9,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from capsnet.model.checkpoint.architecture import INPUT_DIM
+from capsnet.model.checkpoint.classifier import ClassifierCard
+from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.checkpoint.pretrained import PretrainedArchitecture, Weighting
+from capsnet.model.errors import CapsnetError
 from capsnet.model.nn.backbone import FrozenBackbone
-from capsnet.model.nn.network import Trace
+from capsnet.model.nn.capsules import SharedCapsules
+from capsnet.model.nn.network import CapsuleNetwork, Trace
 from capsnet.model.nn.routing import squash
-from capsnet.model.nn.shared import SharedCapsules
 
 _FEATURE_DROPOUT = 0.4
 _GAIN = 0.6  # keeps the input capsules short at first, where the squash tells strong cells from weak ones
-_USUAL_WEIGHT: dict[Weighting, float] = {"even": 1, "photo": 0.75, "attention": 0.24}  # of a cell of a 4:3 photo
+_USUAL_WEIGHT: dict[Weighting, float] = {"even": 1, "photo": 0.75, "attention": 0.24}  # a cell's mean, on a 4:3 photo
 
 
 class CapsuleHead(nn.Module):
@@ -37,7 +40,7 @@ class CapsuleHead(nn.Module):
         if self.training:  # the same features sit out in every cell, or the sum over cells would hide their loss
             cells = cells * F.dropout(torch.ones_like(cells[:, :1]), _FEATURE_DROPOUT)
         u = squash(_GAIN * self.primary(cells).float().unflatten(2, (-1, INPUT_DIM)))
-        u = (weights[..., None] * u).flatten(1, 2)  # [B, I, 8]; weighted here, contributions stay exact
+        u = (weights[..., None] * u).flatten(1, 2)  # [B, I, 8]. A reply's contributions come from this weighted u
         return Trace(**vars(self.classes(u, iterations)), input_poses=u, conv_layers=[])
 
 
@@ -86,3 +89,20 @@ class PretrainedNetwork(CapsuleHead):
     def forward(self, images: Tensor, iterations: int | None = None) -> Trace:
         features = self.stem(images)
         return replace(super().forward(features, iterations), familiarity=self.references(features).amax(dim=1))
+
+
+def load_classifier(checkpoint: Checkpoint) -> CapsuleNetwork | PretrainedNetwork:
+    """The network of a classifier's checkpoint, whichever its stem, in evaluation mode."""
+    a = checkpoint.card_of(ClassifierCard).architecture
+    if not isinstance(a, PretrainedArchitecture):
+        return CapsuleNetwork.from_checkpoint(checkpoint)
+    network = PretrainedNetwork(a, FrozenBackbone.without_weights(a.backbone), References.empty(a))
+    try:
+        network.load_state_dict({name: torch.tensor(value) for name, value in checkpoint.tensors().items()})
+    except RuntimeError:
+        version = a.backbone.config.get("transformers_version")
+        raise CapsnetError(
+            f"this transformers lays out the stem of {checkpoint.name!r} in another way: install transformers "
+            f"{version}, which trained it. The onnx engine needs none"
+        ) from None
+    return network.eval()

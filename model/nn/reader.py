@@ -1,47 +1,19 @@
-"""The reader: a dense capsule layer slid along a strip. Axes as in `capsules`, and P positions."""
+"""The reader: convolutional capsules along a strip. Axes as in `capsules`, and P positions."""
 
 import math
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.checkpoint.architecture import INPUT_DIM
+from capsnet.model.checkpoint.architecture import INPUT_DIM, POSE_DIM
 from capsnet.model.checkpoint.reader_architecture import ReaderArchitecture
-from capsnet.model.nn.capsules import DenseCapsules
-from capsnet.model.nn.routing import Iterations, squash
+from capsnet.model.nn.capsules import CapsuleMap, ConvCapsules
+from capsnet.model.nn.routing import squash
 
 INITIAL_SHARPNESS = 10.0
-# With few inputs, votes of the usual first length let one character win every coupling before anything is learned.
+# Scales the initial `W`. With so few inputs and the usual scale, one character wins every coupling from the start.
 _SHORTER_VOTES = 0.3
 _MOMENTUM = 0.02  # of the running statistics, low enough to average over batches of many widths
-
-
-@dataclass(frozen=True)
-class StripTrace:
-    """The routing at every position of every strip."""
-
-    routing: Iterations  # with the positions counted into its batch axis
-    input_poses: Tensor  # [B, P, I, 8]
-
-    @property
-    def poses(self) -> Tensor:
-        """[B, P, J, E]: a capsule for each character at each position."""
-        return self._by_strip(self.routing.poses)
-
-    @property
-    def couplings(self) -> Tensor:
-        """[B, T, P, I, J]. Input `column * types + type` counts from the left of the position's window."""
-        return self._by_strip(self.routing.couplings).transpose(1, 2)
-
-    @property
-    def lengths(self) -> Tensor:
-        """[B, P, J]: the probability that each character is at each position."""
-        lengths: Tensor = torch.linalg.vector_norm(self.poses, dim=-1)
-        return lengths
-
-    def _by_strip(self, values: Tensor) -> Tensor:
-        return values.reshape(*self.input_poses.shape[:2], *values.shape[1:])
 
 
 class ReaderNetwork(nn.Module):
@@ -62,8 +34,14 @@ class ReaderNetwork(nn.Module):
             for step in a.context
         )
         self.primary = nn.Conv2d(a.features, a.types * INPUT_DIM, 1)
-        self.classes = DenseCapsules(
-            a.window * a.types, a.classes, iterations=a.iterations, softmax_over=a.softmax_over
+        self.classes = ConvCapsules(
+            a.types,
+            a.classes,
+            (1, a.window),
+            padding=(0, a.window // 2),
+            parent_dim=POSE_DIM,
+            iterations=a.iterations,
+            softmax_over=a.softmax_over,
         )
         self.classes.W.data *= _SHORTER_VOTES
         self.log_sharpness = nn.Parameter(torch.tensor([math.log(INITIAL_SHARPNESS)]))
@@ -73,20 +51,14 @@ class ReaderNetwork(nn.Module):
         """The k of `softmax(k * lengths)`, which gives CTC its probabilities."""
         return self.log_sharpness.exp()
 
-    def forward(self, strips: Tensor, iterations: int | None = None) -> StripTrace:
-        """`strips` are [B, 1, H, W] in [0, 1], ink light. There are ceil(W / stride) positions."""
+    def forward(self, strips: Tensor) -> CapsuleMap:
+        """From `strips` [B, 1, H, W] in [0, 1], ink light, to a map of one row and P = ceil(W / stride) columns."""
         features = self.stem(strips)  # [B, C, 1, P]
         for layer in self.context:
             features = features + layer(features)
-        cells = self.primary(features)[:, :, 0].transpose(1, 2).to(self.primary.weight.dtype)
-        u = self._windows(squash(cells.unflatten(2, (-1, INPUT_DIM))))
-        return StripTrace(self.classes(u.flatten(0, 1), iterations), u)
-
-    def _windows(self, u: Tensor) -> Tensor:
-        """[B, P, types, D] to [B, P, I, D]. Beyond the strip's ends the capsules are of length 0."""
-        window, positions = self.architecture.window, u.shape[1]
-        padded = nn.functional.pad(u, (0, 0, 0, 0, window // 2, window // 2))
-        return torch.cat([padded[:, column : column + positions] for column in range(window)], dim=2)
+        cells = self.primary(features).permute(0, 2, 3, 1).to(self.primary.weight.dtype)
+        characters: CapsuleMap = self.classes(squash(cells.unflatten(3, (-1, INPUT_DIM))))
+        return characters
 
 
 def _block(conv: nn.Conv2d) -> nn.Sequential:

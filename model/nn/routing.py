@@ -1,6 +1,8 @@
-"""Squash and dynamic routing. Axes: B images, I inputs, J parents, E pose dimensions, T iterations."""
+"""Squash and dynamic routing, as the paper writes them. `fast_routing` computes the same for the layers.
 
-from collections.abc import Callable, Sequence
+Axes: B images, T iterations, I inputs, J parents, E pose dimensions.
+"""
+
 from dataclasses import dataclass
 
 import torch
@@ -8,22 +10,43 @@ from torch import Tensor
 
 from capsnet.model.checkpoint.architecture import check_routing
 from capsnet.model.errors import CapsnetError
-from capsnet.model.nn.votes import FormedVotes, Votes
 from capsnet.model.options import SoftmaxAxis
 
 
 @dataclass(frozen=True)
 class Iterations:
-    """What every iteration computed. Each field is computed from the next, so autograd reaches all of them."""
+    """`lengths` comes from `poses`, and `poses` from the last `couplings`, so each of them has a gradient."""
 
     lengths: Tensor  # [B, J]: the probability that each parent is present
     poses: Tensor  # [B, J, E]: the parent capsules
-    iteration_poses: Tensor  # [B, T, J, E]: the parent capsules after each iteration
-    couplings: Tensor  # [B, T, I, J]: the coefficients that each iteration used
+    iteration_poses: Tensor  # [B, T, J, E]: each iteration's v
+    couplings: Tensor  # [B, T, I, J]: each iteration's c
 
 
-History = Tensor | Sequence[Tensor]  # with the iterations as its second axis, or a tensor for each
-Rule = Callable[[Tensor], tuple[History, History] | Iterations]  # from votes to poses and couplings
+@dataclass(frozen=True)
+class WorkedIterations(Iterations):
+    """With the values in between, which a layer does not keep."""
+
+    logits: Tensor  # [B, T, I, J]: the b that each iteration began with
+    sums: Tensor  # [B, T, J, E]: each iteration's s
+
+
+def route(votes: Tensor, iterations: int = 3, softmax_over: SoftmaxAxis = "parents") -> WorkedIterations:
+    """Route `votes` [B, I, J, E] by agreement. Gradients flow through every iteration."""
+    _check(votes, iterations, softmax_over)
+    axis = -1 if softmax_over == "parents" else -2
+    b, logits = torch.zeros_like(votes[..., 0]), []
+    for _ in range(iterations):
+        logits.append(b)
+        c = b.softmax(axis)  # [B, I, J]
+        s = torch.einsum("bij,bije->bje", c, votes)
+        v = squash(s)
+        b = b + torch.einsum("bije,bje->bij", votes, v)
+    # Once more for all iterations together, so that autograd can differentiate v by the very b, c and s returned.
+    b = torch.stack(logits, dim=1)
+    c = b.softmax(axis)
+    s = torch.einsum("btij,bije->btje", c, votes)
+    return WorkedIterations(**vars(ending_in(squash(s), c)), logits=b, sums=s)
 
 
 def squash(s: Tensor) -> Tensor:
@@ -38,53 +61,17 @@ def length_of(capsules: Tensor) -> Tensor:
     return length
 
 
-def route(votes: Tensor, iterations: int = 3, softmax_over: SoftmaxAxis = "parents") -> Iterations:
-    """Route `votes` [B, I, J, E] by agreement. Gradients flow through every iteration."""
-    return iterate(FormedVotes(votes), iterations, softmax_over)
-
-
-def iterate(votes: Votes, iterations: int, softmax_over: SoftmaxAxis, positions: int | None = None) -> Iterations:
-    """With `positions`, B counts that many windows of each image, and the couplings are as `by_position` has them."""
-    check_routing(iterations, softmax_over)
-    axis = votes.axes.index("J" if softmax_over == "parents" else "I")
-    b = votes.zero_logits()  # one number per B, I and J, in the order of `votes.axes`
-    c = [b.softmax(axis)]
-    v = []
-    for _ in range(iterations - 1):
-        v.append(squash(votes.weighted_sum(c[-1])))  # [B, J, E]
-        b = b + votes.agreement(v[-1])
-        c.append(b.softmax(axis))
-    couplings = by_position(_in_order(torch.stack(c), f"T{votes.axes}", "BTIJ"), positions)
-    if couplings.requires_grad:  # the poses must come from the very tensor that the caller gets
-        c[-1] = _in_order(couplings[:, -1].flatten(0, -3), "BIJ", votes.axes)
-    v.append(squash(votes.weighted_sum(c[-1])))
-    return _result(torch.stack(v, dim=1), couplings)
-
-
-def follow(rule: Rule, votes: Tensor, positions: int | None = None) -> Iterations:
-    """Route `votes` [B, I, J, E] by a user's own function."""
-    result = rule(votes)
-    if isinstance(result, Iterations):
-        result = result.iteration_poses, result.couplings
-    B, I, J, E = votes.shape
-    wanted = f"routing must return poses [{B}, T, {J}, {E}] and couplings [{B}, T, {I}, {J}], or a list of T for each"
-    if not isinstance(result, tuple | list) or len(result) != 2:
-        raise CapsnetError(f"{wanted}, not one {type(result).__name__}")
-    v, c = (each if isinstance(each, Tensor) else torch.stack(list(each), dim=1) for each in result)
-    if v.shape != (B, v.shape[1], J, E) or c.shape != (B, v.shape[1], I, J):
-        raise CapsnetError(f"{wanted}, not {list(v.shape)} and {list(c.shape)}")
-    return _result(v, by_position(c, positions))
-
-
-def by_position(couplings: Tensor, positions: int | None) -> Tensor:
-    """[B * positions, T, I, J] as [B, T, positions, I, J]."""
-    return couplings if positions is None else couplings.unflatten(0, (-1, positions)).transpose(1, 2)
-
-
-def _result(iteration_poses: Tensor, couplings: Tensor) -> Iterations:
+def ending_in(iteration_poses: Tensor, couplings: Tensor) -> Iterations:
+    """The result of routing, whose parents are the last of `iteration_poses`."""
     poses = iteration_poses[:, -1]
     return Iterations(length_of(poses), poses, iteration_poses, couplings)
 
 
-def _in_order(tensor: Tensor, axes: str, wanted: str) -> Tensor:
-    return tensor.permute([axes.index(name) for name in wanted])
+def _check(votes: Tensor, iterations: int, softmax_over: SoftmaxAxis) -> None:
+    check_routing(iterations, softmax_over)
+    if votes.ndim != 4:
+        raise CapsnetError(
+            f"votes must be [B, I, J, E], for images, inputs, parents and pose dimensions, not {list(votes.shape)}"
+        )
+    if not votes.is_floating_point():
+        raise CapsnetError(f"votes must be floating point, not {votes.dtype}: write 1.0 for 1")

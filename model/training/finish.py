@@ -15,7 +15,7 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 from capsnet.model.export.graphs import export
 from capsnet.model.export.parity import check_parity
-from capsnet.model.nn.process_state import without_tf32
+from capsnet.model.nn.device import without_tf32
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.report import report_files
 from capsnet.model.training.state import Progress

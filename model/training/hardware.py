@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from capsnet.model.errors import CapsnetError
-from capsnet.model.nn.device import choose_device
-from capsnet.model.nn.process_state import keeping_random_state
+from capsnet.model.nn.device import choose_device, keeping_random_state
 from capsnet.model.options import Device, Precision
 from capsnet.model.system.allocator import keeping_freed_memory
 from capsnet.model.system.cores import usable_cores

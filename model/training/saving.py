@@ -21,8 +21,9 @@ from capsnet.model.evaluation.fitting import calibrate
 from capsnet.model.evaluation.scores import Scores
 from capsnet.model.export.parity import TOLERANCE
 from capsnet.model.images.preprocess import to_input
-from capsnet.model.nn import CapsuleNetwork, DenseCapsules
-from capsnet.model.nn.process_state import keeping_random_state
+from capsnet.model.nn import CapsuleNetwork
+from capsnet.model.nn.capsules import RoutingLayer
+from capsnet.model.nn.device import keeping_random_state
 from capsnet.model.options import Method
 from capsnet.model.system.atomic import check_writable, current, settle
 from capsnet.model.training.finish import exported
@@ -94,7 +95,7 @@ def _described(network: CapsuleNetwork) -> CapsuleNetwork:
     """The network that a card would build, on the CPU and with these weights."""
     layers = dict(network.named_modules())
     for name, layer in layers.items():
-        if isinstance(layer, DenseCapsules) and layer.routing is not None:
+        if isinstance(layer, RoutingLayer) and layer.routing is not None:
             raise CapsnetError(f"a checkpoint cannot describe the routing function of {name!r}. {_OWN_FORMAT}")
     routing = {name: value for name, value in vars(network.classes).items() if name in ("iterations", "softmax_over")}
     with keeping_random_state():

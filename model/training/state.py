@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from capsnet.model.errors import CapsnetError
+from capsnet.model.nn.capsules import current_name
 from capsnet.model.system.atomic import write_atomically
 from capsnet.model.training.recipe import Recipe
 
@@ -72,7 +73,8 @@ def read_progress(out: Path) -> Progress | None:
 
 
 def load_state(out: Path, network: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-    tensors = safetensors.torch.load(state_file(out).read_bytes())
+    stored = safetensors.torch.load(state_file(out).read_bytes())
+    tensors = {current_name(name): value for name, value in stored.items()}
 
     def below(prefix: str) -> dict[str, Tensor]:
         return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}

@@ -13,8 +13,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.data.splits import DIGEST_BYTES, catalogue
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
-from capsnet.model.nn.classifiers import load_classifier
-from capsnet.model.nn.pretrained import CapsuleHead, PretrainedNetwork
+from capsnet.model.nn.pretrained import CapsuleHead, PretrainedNetwork, load_classifier
 from capsnet.model.options import Augmentation
 from capsnet.model.training.classifier import defaults, familiarity
 from capsnet.model.training.classifier.backbones import choose_backbone, feature_shape, origin_of

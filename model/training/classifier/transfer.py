@@ -5,6 +5,7 @@ import torch
 from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.nn.capsules import current_name
 from capsnet.model.training.classifier.stem import Trainable
 
 # The tensors whose second axis runs over the classes, and how many of its entries each class has.
@@ -16,7 +17,7 @@ def copy_weights(start: Checkpoint, network: Trainable, labels: tuple[str, ...])
 
     Matrices that were learned for the other softmax axis have another scale, and are not copied.
     """
-    old, new = start.tensors(), network.state_dict()
+    old, new = {current_name(name): value for name, value in start.tensors().items()}, network.state_dict()
     same_axis = start.card_of(ClassifierCard).architecture.softmax_over == network.architecture.softmax_over
     for name in old.keys() & new.keys():
         source = torch.tensor(old[name])

@@ -13,7 +13,7 @@ from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.evaluation.measures import errors_and_sureness, with_margins
 from capsnet.model.evaluation.scores import Scores
 from capsnet.model.images.preprocess import Prepared
-from capsnet.model.nn.process_state import keeping_random_state
+from capsnet.model.nn.device import keeping_random_state
 from capsnet.model.results import Capsules
 from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.training.classifier.augmentation import augment

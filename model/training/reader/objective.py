@@ -4,9 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from capsnet.model.checkpoint.reader_architecture import BOX_DIMENSIONS, BOX_SCALE, BOX_USUAL
+from capsnet.model.nn.loss import margin_terms
 from capsnet.model.nn.reader import ReaderNetwork
 
-# CTC alone leaves the lengths and the poses free. These two tie them down where a character's place is known.
+# Weights of the margin loss and the box loss. CTC alone teaches neither a capsule's absolute length nor its pose, so
+# these two do, for characters whose place is known.
 MARGIN = 0.6
 BOX = 2.0
 _USUAL_POSITIONS = 24  # the loss is for a strip this long, so that a batch of wide ones does not outweigh the others
@@ -27,8 +29,8 @@ class ReaderObjective(nn.Module):
 
         `text_lengths` [B] stay on the CPU, where `ctc_loss` reads them: from a GPU, it would have to wait for them.
         """
-        trace = self.network(strips)
-        poses, lengths = trace.poses, trace.lengths
+        characters = self.network(strips)
+        poses, lengths = characters.poses.squeeze(1), characters.lengths.squeeze(1)
         count, positions, classes = lengths.shape
         log_probabilities = (self.network.sharpness * lengths).log_softmax(dim=2).transpose(0, 1)
         ctc = nn.functional.ctc_loss(
@@ -61,8 +63,8 @@ class ReaderObjective(nn.Module):
 def _margin(lengths: Tensor, at: Tensor, near: Tensor) -> Tensor:
     """[B]: the margin loss, with a character present `at` its middle, and left free elsewhere `near` it.
 
-    The last class, which is nothing, is present where no character is near, and absent where one is present.
+    The last class is CTC's blank. It is present where no character is near, and absent at a character's middle.
     """
     present = torch.cat([at[..., :-1], ~near.any(dim=2, keepdim=True)], dim=2)
     absent = torch.cat([~near[..., :-1], at.any(dim=2, keepdim=True)], dim=2)
-    return (present * (0.9 - lengths).relu() ** 2 + 0.5 * absent * (lengths - 0.1).relu() ** 2).sum(dim=(1, 2))
+    return margin_terms(lengths, present, absent).sum(dim=(1, 2))

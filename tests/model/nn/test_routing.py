@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ from numpy.testing import assert_allclose
 from torch.func import functional_call
 
 from capsnet.model import CapsnetError
-from capsnet.model.nn import ConvCapsules, DenseCapsules, margin_loss, route, squash, votes
+from capsnet.model.nn import ConvCapsules, DenseCapsules, margin_loss, route, squash
 from tests import oracle
 
 both_axes = pytest.mark.parametrize("axis", ["parents", "inputs"])
@@ -48,6 +50,31 @@ def test_couplings_are_one_set_per_iteration_and_sum_over_the_axis(axis, iterati
 
 
 @both_axes
+def test_route_matches_the_oracle_and_returns_each_step(axis):
+    u, W = normal(7, 3), normal(7, 4, 3, 5)
+    votes = torch.einsum("id,ijde->ije", u, W).requires_grad_()
+    result = route(votes[None], 3, axis)
+    b, c, s, v = (each[0].detach() for each in (result.logits, result.couplings, result.sums, result.iteration_poses))
+    for found, expected in zip((v, c), oracle.dense(u.numpy(), W.numpy(), 3, axis), strict=True):
+        assert_allclose(found, expected, atol=1e-12)
+    assert not b[0].any()
+    torch.testing.assert_close(b.diff(dim=0), (votes * v[:-1, None]).sum(dim=3))
+    torch.testing.assert_close(s, (c[..., None] * votes).sum(dim=1))
+    assert all(each[0, -1].any() for each in torch.autograd.grad(result.lengths.sum(), [result.logits, result.sums]))
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (3, 2, 4), (1, 1, 3, 2, 4)])
+def test_votes_of_another_shape_are_refused_by_name(shape):
+    with pytest.raises(CapsnetError, match=r"\[B, I, J, E\].*not " + re.escape(str([*shape]))):
+        route(torch.zeros(shape))
+
+
+def test_whole_number_votes_are_refused_by_name():
+    with pytest.raises(CapsnetError, match="floating point"):
+        route(torch.tensor([[[[2, 0]], [[0, 1]]]]))
+
+
+@both_axes
 @both_modes
 def test_dense_layer_matches_the_oracle_for_each_image_of_a_batch(axis, training):
     layer = DenseCapsules(7, 4, input_dim=3, parent_dim=5, softmax_over=axis).double().train(training)
@@ -63,23 +90,51 @@ def test_dense_layer_matches_the_oracle_for_each_image_of_a_batch(axis, training
 
 @both_axes
 @both_modes
-@pytest.mark.parametrize("stride", [1, 2])
-def test_convolutional_layer_matches_the_oracle(axis, training, stride):
-    layer = ConvCapsules(2, 3, 2, stride=stride, input_dim=3, parent_dim=4, softmax_over=axis).double().train(training)
-    u = normal(2, 4, 6, 2, 3)
+@pytest.mark.parametrize(
+    ("window", "stride", "padding"), [(2, 1, 0), (2, 2, 0), (3, 2, 1), ((1, 3), 1, (0, 1)), ((3, 2), (1, 3), (2, 0))]
+)
+def test_convolutional_layer_matches_the_oracle(axis, training, window, stride, padding):
+    layer = ConvCapsules(2, 3, window, stride=stride, padding=padding, input_dim=3, parent_dim=4, softmax_over=axis)
+    u, (top, left) = normal(2, 4, 6, 2, 3), np.broadcast_to(padding, 2)
     with torch.no_grad():
-        poses, couplings = layer(u)
+        poses, couplings = layer.double().train(training)(u)
     for b in range(2):
-        expected = oracle.convolutional(u[b].numpy(), layer.dense.W.detach().numpy(), 2, stride, 3, axis)
+        padded = np.pad(u[b], [(top, top), (left, left), (0, 0), (0, 0)])
+        expected = oracle.convolutional(padded, layer.W.detach().numpy(), window, stride, 3, axis)
         assert_allclose(poses[b], expected[0], atol=1e-12)
         assert_allclose(couplings[b], expected[1], atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 4, 3, 8), (1, 4, 4, 2, 6), (4, 4, 2, 8), (1, 2, 4, 2, 8), (1, 4, 2, 2, 8)])
+def test_a_map_of_another_shape_is_refused_by_name(shape):
+    with pytest.raises(CapsnetError, match=r"\[B, height, width, 2, 8\].*3x3 window, not " + re.escape(str([*shape]))):
+        ConvCapsules(2, 3, 3)(torch.zeros(shape))
+
+
+@pytest.mark.parametrize("options", [{"window": (1, 2, 3)}, {"window": 0}, {"stride": (1, 0)}, {"padding": -1}])
+def test_a_bad_window_is_refused_by_name(options):
+    with pytest.raises(CapsnetError, match=next(iter(options))):
+        ConvCapsules(2, 3, **{"window": 3} | options)
+
+
+def test_a_convolutional_layer_loads_what_release_3_saved_of_it():
+    layer, W = ConvCapsules(2, 3, 1), torch.randn(2, 3, 8, 8)
+    torch.nn.Sequential(layer).load_state_dict({"0.dense.W": W})
+    assert torch.equal(layer.W, W)
+
+
+def test_layers_print_their_shapes():
+    assert repr(DenseCapsules(1152, 10)) == "DenseCapsules(1152x8 -> 10x16, iterations=3, softmax_over='parents')"
+    assert repr(ConvCapsules(4, 14, (1, 3), padding=(0, 1), routing=route)) == (
+        "ConvCapsules(12x8 -> 14x8, routing=route, window=(1, 3), stride=(1, 1), padding=(0, 1))"
+    )
 
 
 @both_axes
 def test_a_full_window_is_the_dense_layer(axis):
     conv = ConvCapsules(2, 4, 3, parent_dim=16, softmax_over=axis).double()
     dense = DenseCapsules(18, 4, softmax_over=axis).double()
-    dense.load_state_dict({"W": conv.dense.W})
+    dense.load_state_dict({"W": conv.W})
     u = normal(2, 3, 3, 2, 8)
     torch.testing.assert_close(conv(u)[0][:, 0, 0], dense(u.flatten(1, 3)).poses)
 
@@ -90,12 +145,6 @@ def test_gradients_flow_through_every_iteration(axis, training):
     layer = DenseCapsules(4, 3, input_dim=2, parent_dim=3, softmax_over=axis).double().train(training)
     inputs = normal(2, 4, 2).requires_grad_(), normal(4, 3, 2, 3).requires_grad_()
     assert torch.autograd.gradcheck(lambda u, W: functional_call(layer, {"W": W}, (u,)).poses, inputs)
-
-
-def test_the_products_for_gpus_equal_those_for_cpus():
-    c, v, u, W = normal(3, 5, 2), normal(3, 4, 2), normal(6, 5, 2), normal(3, 30, 4)
-    torch.testing.assert_close(votes._weighted_sum(c, u, W), votes._WeightedSum.apply(c, u, W))
-    torch.testing.assert_close(votes._agreement(v, u, W), votes._Agreement.apply(v, u, W))
 
 
 def test_routing_stays_in_float32_under_autocast():

@@ -116,6 +116,13 @@ def test_fine_tuning_keeps_what_fits_other_classes(tmp_path, trained):
     assert torch.equal(new.primary.conv.weight, old.primary.conv.weight)
 
 
+def test_fine_tuning_keeps_the_convolutional_capsules_of_a_format_1_checkpoint(tmp_path, trained):
+    write_shapes(tmp_path / "data", ["a", "b"], per_class=4)
+    run.train(Recipe(str(tmp_path / "data"), init=str(TINY), epochs=1, learning_rate=0), tmp_path / "out", CPU)
+    stored = load_file(TINY / "model.safetensors")["conv_capsules.0.dense.W"]
+    assert torch.equal(trained[0].conv_capsules[0].W, torch.tensor(stored))
+
+
 def test_generated_images_join_the_training_but_not_the_validation(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "finish", lambda trainer, *_: seen.append(trainer.data))
     seen = []

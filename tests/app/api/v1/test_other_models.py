@@ -50,7 +50,7 @@ def check_conv_layer(url, checkpoint):
     [layer], network = routing.conv_layers, CapsuleNetwork.from_checkpoint(checkpoint)
     with torch.no_grad():
         u = network.primary(network.stem(torch.tensor(seen)[None, None] / 255))[0].numpy()
-    W = network.conv_capsules[0].dense.W.detach().numpy()
+    W = network.conv_capsules[0].W.detach().numpy()
     poses, couplings = oracle.convolutional(u, W, layer.window, layer.stride, 3, routing.softmax_over)
     assert layer.output_grid == poses.shape[:3] == routing.input_grid
     np.testing.assert_allclose(layer.couplings, couplings, atol=1e-4)

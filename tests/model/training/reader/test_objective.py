@@ -38,11 +38,11 @@ def test_training_teaches_texts_lengths_and_boxes():
 
     trace = network.requires_grad_(False)(batch["strips"])
     for row, field in enumerate(fields):
-        best = trace.lengths[row].argmax(dim=1).unique_consecutive()
+        best = trace.lengths[row, 0].argmax(dim=1).unique_consecutive()
         assert "".join(CHARACTERS[j] for j in best) == field.text
         position, j = 10, int(field.text[1])  # the second digit's middle is at column 42
-        assert trace.lengths[row, position, j] > 0.8
-        assert SMALL.box(trace.poses[row, position, j].numpy(), position) == pytest.approx(field.boxes[1], abs=1.5)
+        assert trace.lengths[row, 0, position, j] > 0.8
+        assert SMALL.box(trace.poses[row, 0, position, j].numpy(), position) == pytest.approx(field.boxes[1], abs=1.5)
 
 
 def test_blank_unlocated_and_overlong_texts_give_finite_gradients():

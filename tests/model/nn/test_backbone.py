@@ -4,7 +4,7 @@ import torch
 
 from capsnet.model.images.decode import open_image
 from capsnet.model.images.preprocess import prepare, to_input
-from capsnet.model.nn.cell_weights import attended, on_photo
+from capsnet.model.nn.backbone import attended, on_photo
 from tests.pictures import sheet
 
 

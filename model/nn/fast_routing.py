@@ -1,12 +1,19 @@
-"""The two products that routing takes of the votes, computed with and without forming them.
+"""What `route` computes, in the layouts that run fastest. The tests hold each of them to `route`.
 
-Axes: B images, I inputs, J parents, D input dimensions, E pose dimensions.
+Routing takes only two products of the votes: their weighted sum, and their agreement with the parents. Each layout
+computes those two in its own way, and `route_fast` is the loop around them.
+
+Axes: B images, T iterations, I inputs, J parents, D input dimensions, E pose dimensions.
 """
 
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
+
+from capsnet.model.checkpoint.architecture import check_routing
+from capsnet.model.nn.routing import Iterations, ending_in, squash
+from capsnet.model.options import SoftmaxAxis
 
 
 class Votes(Protocol):
@@ -18,11 +25,45 @@ class Votes(Protocol):
     def weighted_sum(self, c: Tensor) -> Tensor:
         """s_j = sum_i c_ij vote_ij, as [B, J, E]."""
 
+    def uniform_sum(self, c: Tensor) -> Tensor:
+        """`weighted_sum` for the first iteration, whose couplings are all equal."""
+        return self.weighted_sum(c)
+
     def agreement(self, v: Tensor) -> Tensor:
         """v_j . vote_ij, for `v` [B, J, E]."""
 
 
-class FormedVotes:
+def route_fast(votes: Votes, iterations: int, softmax_over: SoftmaxAxis, positions: int | None = None) -> Iterations:
+    """With `positions`, B counts that many windows of each image, and the couplings are as `by_position` has them."""
+    check_routing(iterations, softmax_over)
+    axis = votes.axes.index("J" if softmax_over == "parents" else "I")
+
+    def parents() -> Tensor:
+        return squash(votes.uniform_sum(c[0]) if len(c) == 1 else votes.weighted_sum(c[-1]))
+
+    b = votes.zero_logits()
+    c, v = [b.softmax(axis)], []
+    for _ in range(iterations - 1):
+        v.append(parents())
+        b = b + votes.agreement(v[-1])
+        c.append(b.softmax(axis))
+    couplings = by_position(_in_order(torch.stack(c), f"T{votes.axes}", "BTIJ"), positions)
+    if couplings.requires_grad:  # the last c is read back from what the caller gets, so that this has a gradient
+        flat = couplings if positions is None else couplings.transpose(1, 2).flatten(0, 1)
+        c[-1] = _in_order(flat, "BTIJ", f"T{votes.axes}")[-1]
+    return ending_in(torch.stack([*v, parents()], dim=1), couplings)
+
+
+def by_position(couplings: Tensor, positions: int | None) -> Tensor:
+    """[B * positions, T, I, J] as [B, T, positions, I, J]."""
+    return couplings if positions is None else couplings.unflatten(0, (-1, positions)).transpose(1, 2)
+
+
+def _in_order(tensor: Tensor, axes: str, wanted: str) -> Tensor:
+    return tensor.permute([axes.index(name) for name in wanted])
+
+
+class FormedVotes(Votes):
     """Votes held in memory: the faster way to infer a few images."""
 
     axes = "BJI"
@@ -40,7 +81,29 @@ class FormedVotes:
         return (v.unsqueeze(2) @ self.votes.mT).squeeze(2)
 
 
-class FactoredVotes:
+class SharedVotes(Votes):
+    """Votes of P cells of K types, through `W` [K, J, D, E]. A type's inputs are summed first, and meet W once."""
+
+    axes = "BIJ"
+
+    def __init__(self, u: Tensor, W: Tensor) -> None:
+        self.u: Tensor = u.unflatten(1, (-1, len(W))).transpose(1, 2)  # [B, K, P, D]
+        self.W = W.transpose(0, 1).flatten(1, 2)  # [J, K * D, E]
+
+    def zero_logits(self) -> Tensor:
+        images, types, cells, _ = self.u.shape
+        return self.u.new_zeros(images, cells * types, len(self.W))
+
+    def weighted_sum(self, c: Tensor) -> Tensor:
+        sums: Tensor = c.unflatten(1, (-1, self.u.shape[1])).permute(0, 2, 3, 1) @ self.u  # [B, K, J, D]
+        return (sums.permute(2, 0, 1, 3).flatten(2) @ self.W).transpose(0, 1)
+
+    def agreement(self, v: Tensor) -> Tensor:
+        Wv: Tensor = (v.transpose(0, 1) @ self.W.mT).unflatten(2, (self.u.shape[1], -1))  # [J, B, K, D]
+        return (self.u @ Wv.permute(1, 2, 3, 0)).transpose(1, 2).flatten(1, 2)
+
+
+class FactoredVotes(Votes):
     """Votes left as u and W: the faster way to train, since no [B, I, J, E] tensor or gradient exists.
 
     s_j is one product of W_j with (c_ij u_i), and the agreement is u_i . (W_ij v_j).
@@ -59,6 +122,10 @@ class FactoredVotes:
         product = _weighted_sum if _is_fused(c) else _WeightedSum.apply
         s: Tensor = product(c, self.u, self.W)  # [J, E, B]
         return s.permute(2, 0, 1)
+
+    def uniform_sum(self, c: Tensor) -> Tensor:
+        s = self.W.mT.flatten(0, 1) @ self.u.flatten(0, 1)  # [J * E, B]: one product serves all parents
+        return c[0, 0, 0] * s.T.unflatten(1, (len(self.W), -1))
 
     def agreement(self, v: Tensor) -> Tensor:
         product = _agreement if _is_fused(v) else _Agreement.apply

@@ -7,8 +7,7 @@ import pytest
 import torch
 
 from capsnet.model import CapsnetError, Predictor
-from capsnet.model.nn.device import choose_device
-from capsnet.model.nn.process_state import without_tf32
+from capsnet.model.nn.device import choose_device, without_tf32
 from capsnet.model.training.hardware import claim_hardware
 from tests.pictures import SEVEN, TINY
 from tests.pretend_cuda import pretend_cuda
