@@ -43,9 +43,9 @@ EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s CMD ["python", "-m", "capsnet.app.healthcheck"]
 CMD ["capsnet", "serve"]
 
-# torch.compile needs a C compiler.
+# torch.compile builds C for the GPU, and C++ for the steps that stay on the CPU.
 FROM runtime AS gpu
-RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
 COPY --from=gpu-dependencies /opt/capsnet /opt/capsnet
 COPY --from=package /package/opt/capsnet /opt/capsnet
 # GKE mounts the driver in this folder, and does not tell the loader.

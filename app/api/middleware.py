@@ -12,7 +12,7 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from capsnet.app.api.access_log import log_request
-from capsnet.app.problems import problem, route_path
+from capsnet.app.problems import STATUSES, problem, route_path
 from capsnet.app.service.metrics import Metrics
 from capsnet.app.settings import Settings
 from capsnet.model.errors import CapsnetError
@@ -29,7 +29,7 @@ _TRACEPARENT = re.compile(
 # connection, which needs five passes, would wait for seconds. So only this many at a time get a chunk of their body
 # read, and this many their reply sent. With no flood, none waits.
 _REFUSALS_AT_ONCE = 8
-_OPEN_PATHS = r"/(healthz|readyz|v2/health/(live|ready)|docs|forms|openapi\.json|(static|explorer)/.*)?"
+_OPEN_PATHS = r"/(healthz|readyz|v2/health/(live|ready)|docs/?|forms/?|openapi\.json|(static|explorer)/.*)?"
 
 
 def _header(scope: Scope, name: bytes) -> bytes:
@@ -61,6 +61,8 @@ class Observe:
         # Proxies differ on whether they strip the prefix. Starlette's mounts need it there.
         if (root := self.settings.root_path) and not f"{scope['path']}/".startswith(f"{root}/"):
             scope["path"] = root + scope["path"]
+        if scope["path"] == root:
+            scope["path"] += "/"
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -78,6 +80,9 @@ class Observe:
                     "the service failed: its log has the cause, under this request's id", "internal_error"
                 )
                 await problem(scope, failure)(scope, receive, send_with_id)
+            status = STATUSES["internal_error"]  # even if a stream had begun well
+        if scope.get("problem") == "client_closed":
+            status = STATUSES["client_closed"]
         seconds = perf_counter() - began
         route, model = getattr(scope.get("route"), "path", "other"), scope.get("model", "")
         self.metrics.count(route, model, status, seconds)

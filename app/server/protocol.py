@@ -19,19 +19,34 @@ _INVALID = "Invalid HTTP request received."
 class Protocol(HttpToolsProtocol):
     header_timeout: ClassVar[float]
     """uvicorn lets a connection that sends nothing, or half a header, stay open for ever."""
+    stall_timeout: ClassVar[float]
+    """It also waits for ever on a client that does not read, even to close the connection."""
 
     url = b""
     _timer: asyncio.TimerHandle | None = None
+    _stall_timer: asyncio.TimerHandle | None = None
     _head_bytes = 0  # parsed since the last end of a header or piece of a body, so trailers count too
     _refused = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        transport.set_write_buffer_limits(0)  # so that `pause_writing` hears of every byte that has to wait
         self._timer = self.loop.call_later(self.header_timeout, transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
+        self._stop_stall_timer()
+        if self.cycle is not None and not self.cycle.response_complete:
+            self.cycle.scope.setdefault("problem", "client_closed")  # type: ignore[misc]
         super().connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._drop_if_stalled(unsent_before=None)
+
+    def resume_writing(self) -> None:
+        self._stop_stall_timer()
+        super().resume_writing()
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
@@ -99,6 +114,16 @@ class Protocol(HttpToolsProtocol):
         headers = b"".join(b"%s: %s\r\n" % header for header in (*reply.raw_headers, (b"connection", b"close")))
         self.transport.write(STATUS_LINE[reply.status_code] + headers + b"\r\n" + reply.body)
         self.transport.write_eof()
+
+    def _drop_if_stalled(self, unsent_before: int | None) -> None:
+        if (unsent := self.transport.get_write_buffer_size()) == unsent_before:
+            self.transport.abort()
+        else:
+            self._stall_timer = self.loop.call_later(self.stall_timeout, self._drop_if_stalled, unsent)
+
+    def _stop_stall_timer(self) -> None:
+        if self._stall_timer is not None:
+            self._stall_timer.cancel()
 
     def _stop_timer(self) -> None:
         if self._timer is not None:

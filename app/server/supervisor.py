@@ -14,7 +14,7 @@ from pathlib import Path
 
 from capsnet.app.server.listeners import open_listeners
 from capsnet.app.server.logs import log_as_json
-from capsnet.app.server.watched import TICK, Watched
+from capsnet.app.server.watched import IDLE_SECONDS, TICK, Watched
 from capsnet.app.service.checkpoints import open_checkpoints
 from capsnet.app.settings import Settings
 from capsnet.model.checkpoint.folder import Checkpoint
@@ -61,7 +61,8 @@ class _Supervisor:
         self._context = multiprocessing.get_context("fork" if sys.platform == "linux" and not uses_torch else "spawn")
         self._listeners = open_listeners(settings, count)
         self._workers: list[Watched] = []  # one for each listener
-        self._extra: Watched | None = None  # during a reload: a worker that is starting, or the one that it relieved
+        self._starting: Watched | None = None  # during a reload
+        self._retired: list[Watched] = []  # relieved by a reload, and finishing their requests
         self._failed_starts = [0] * count
 
     def run(self) -> None:
@@ -83,7 +84,7 @@ class _Supervisor:
     def stop(self) -> None:
         for listener in self._listeners:  # first, or new connections would hang in a backlog that no one reads
             listener.close()
-        processes = [worker.process for worker in (*self._workers, self._extra) if worker]
+        processes = [worker.process for worker in (*self._workers, self._starting, *self._retired) if worker]
         for process in processes:
             process.terminate()
         deadline = time.monotonic() + self._settings.drain_seconds + self._settings.shutdown_timeout + 2
@@ -94,6 +95,9 @@ class _Supervisor:
     def _watch(self) -> None:
         """Wait a tick, and replace any worker that has died or hangs."""
         self._sleep()
+        for worker in [worker for worker in self._retired if worker.check(self._settings.hang_timeout)]:
+            worker.kill()
+            self._retired.remove(worker)
         for slot, worker in enumerate(self._workers):
             if (failure := worker.check(self._settings.hang_timeout)) and not self._must_stop:
                 self._failed_starts[slot] = 0 if worker.serving else self._failed_starts[slot] + 1
@@ -109,39 +113,48 @@ class _Supervisor:
         log.info("reloading")
         try:
             checkpoints = open_checkpoints(self._settings)
+            _check_kinds(self._checkpoints, checkpoints)
         except Exception as error:  # whatever is on the disk, the service goes on
             failure: str | None = str(error)
         else:
             failure = self._replace_all(checkpoints)
-        if failure is None:
-            self._checkpoints = checkpoints
-            log.info("reloaded", extra={"fields": self._models()})
-        else:
+        if failure is not None:
             self._replace_all(self._checkpoints)  # any that had already changed over
             log.error("not reloaded", extra={"fields": {"cause": failure, **self._models()}})
+        elif all(worker.checkpoints is checkpoints for worker in self._workers):
+            changed = [checkpoint.name for checkpoint in checkpoints if checkpoint not in self._checkpoints]
+            self._checkpoints = checkpoints
+            self._await_idle_connections()
+            log.info("reloaded", extra={"fields": {"changed": changed, **self._models()}})
 
     def _replace_all(self, checkpoints: list[Checkpoint]) -> str | None:
-        """Give every worker these checkpoints, with one extra process at most. Returns why that failed, if it did."""
-        hang_timeout = self._settings.hang_timeout
+        """Give every worker these checkpoints, unless another SIGHUP comes. Returns why that failed, if it did."""
         for slot in range(len(self._workers)):
+            if self._must_reload:  # it may be a rollback, so these checkpoints must spread no further
+                break
             if self._workers[slot].checkpoints is checkpoints:
                 continue
             try:
-                self._extra = new = self._start(slot, checkpoints)
+                self._starting = new = self._start(slot, checkpoints)
             except OSError as error:
                 return f"a worker cannot be started: {error.strerror}"
-            while not (failure := new.check(hang_timeout)) and not new.serving:
+            while not (failure := new.check(self._settings.hang_timeout)) and not new.serving:
                 self._watch()
-            if not failure:
-                self._extra, self._workers[slot] = self._workers[slot], new
-                self._extra.retire()
-                while not self._extra.check(hang_timeout):
-                    self._watch()
-            self._extra.kill()
-            self._extra = None
+            self._starting = None
             if failure:
+                new.kill()
                 return failure
+            old, self._workers[slot] = self._workers[slot], new
+            old.retire()
+            self._retired.append(old)
         return None
+
+    def _await_idle_connections(self) -> None:
+        """A retired worker answers one more request on each of these. After that it only finishes what it has begun."""
+        for _ in range(round((IDLE_SECONDS + 1) / TICK)):
+            if self._must_reload or not self._retired:
+                return
+            self._watch()
 
     def _start(self, slot: int, checkpoints: list[Checkpoint]) -> Watched:
         self._metrics_folder.mkdir(0o700, exist_ok=True)  # whatever cleans the temporary folder may have removed it
@@ -163,6 +176,16 @@ class _Supervisor:
             "versions": [c.sha256[:12] for c in self._checkpoints],
             "routed_by": [routed_by(c, self._settings.engine, self._settings.device) for c in self._checkpoints],
         }
+
+
+def _check_kinds(served: list[Checkpoint], opened: list[Checkpoint]) -> None:
+    """A model of another kind would load, and then refuse every request that its clients send."""
+    for old, new in zip(served, opened, strict=True):
+        if type(old.card) is not type(new.card):
+            raise CapsnetError(
+                f"the model {old.name!r} {old.card.purpose}, but its folder now holds one that {new.card.purpose}: "
+                "put the right checkpoint there, or restart the service"
+            )
 
 
 def _worker_count(settings: Settings, uses_torch: bool) -> int:

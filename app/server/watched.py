@@ -8,6 +8,7 @@ from multiprocessing.process import BaseProcess
 from capsnet.model.checkpoint.folder import Checkpoint
 
 TICK = 0.1  # seconds
+IDLE_SECONDS = 5  # for which a retired worker keeps an idle connection open, in case its next request is on the way
 _STARTUP_SECONDS = 300  # a worker that has not begun to serve by then is taken to hang
 
 

@@ -16,14 +16,13 @@ import uvicorn
 
 from capsnet.app.api.application import create_app
 from capsnet.app.server.protocol import Protocol
+from capsnet.app.server.watched import IDLE_SECONDS
 from capsnet.app.service.service import Service
 from capsnet.app.settings import MIB, Settings
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import use_one_thread
 from capsnet.model.system.allocator import return_blocks_over
-
-_IDLE_SECONDS = 5  # for which a retiring worker keeps an idle connection open, in case its next request is on the way
 
 
 class _Server(uvicorn.Server):
@@ -54,7 +53,7 @@ class _Server(uvicorn.Server):
         asyncio.get_running_loop().remove_reader(self._listener)
         self.server_state.lame_duck = True  # which closes those, too, after their first reply
         for connection in self.server_state.connections:
-            cast(Protocol, connection).close_after_next_reply(_IDLE_SECONDS)
+            cast(Protocol, connection).close_after_next_reply(IDLE_SECONDS)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self._service.draining = True
@@ -74,7 +73,7 @@ def run(settings: Settings, checkpoints: list[Checkpoint], listener: socket.sock
     except Exception as error:
         pipe.send(str(error) if isinstance(error, CapsnetError) else f"the models cannot be loaded: {error!r}")
         return
-    Protocol.header_timeout = settings.header_timeout
+    Protocol.header_timeout, Protocol.stall_timeout = settings.header_timeout, settings.stall_timeout
     config = uvicorn.Config(
         app,
         loop="asyncio",  # under a flood of uploads, uvloop keeps new connections waiting for seconds

@@ -1,8 +1,8 @@
 """One request's way through a worker, as its route takes it:
 
     async with Call(request) as call:        # reads the body
-        form = await call.parse(unpack)
-        results = await call.run(task, form.files)
+        files = await call.parse(unpack)
+        results = await call.run(task, files)
         return await call.reply(lambda: json_reply(results))
 
 Each step chooses the thread that suits its size. Until the block ends the request holds its room in the worker's

@@ -2,6 +2,8 @@
 
 import asyncio
 import queue
+import signal
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,6 +41,9 @@ class Lane:
         self._thread.join()
 
     def _run(self) -> None:
+        # A stop may be sent to every process of the service. One that draws a PDF inherits this, and finishes its page.
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
         while self._next_round():
             pass
 

@@ -1,7 +1,6 @@
 """A few kilobytes of request can ask for tens of megabytes of couplings, and then never read them."""
 
 import asyncio
-from contextlib import suppress
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -21,10 +20,12 @@ class LargeReply(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         body, self.body = self.body, b""
         # The server closes a connection whose reply is left unfinished.
-        with self._admission.holding_reply(len(body)), suppress(TimeoutError):
-            async with asyncio.timeout(self._settings.upload_timeout):
-                await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-                for start in range(0, len(body), SMALL_BODY):
-                    piece, more = body[start : start + SMALL_BODY], start + SMALL_BODY < len(body)
-                    async with asyncio.timeout(self._settings.stall_timeout):
+        with self._admission.holding_reply(len(body)):
+            try:
+                async with asyncio.timeout(self._settings.upload_timeout):
+                    await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+                    for start in range(0, len(body), SMALL_BODY):
+                        piece, more = body[start : start + SMALL_BODY], start + SMALL_BODY < len(body)
                         await send({"type": "http.response.body", "body": piece, "more_body": more})
+            except TimeoutError:
+                scope["problem"] = "client_closed"

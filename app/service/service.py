@@ -70,15 +70,19 @@ class Service:
         return True
 
     def model(self, request: Request, name: str | None, kind: type[Card] = Card) -> Model:
-        """With no name, the first of that kind, or else the first of all, whose task will refuse it by name."""
-        if name is None:
-            fitting = (name for name, model in self.models.items() if isinstance(model.checkpoint.card, kind))
-            name = next(fitting, next(iter(self.models)))
+        """With no name, the first of that kind."""
+        fitting = [name for name, model in self.models.items() if isinstance(model.checkpoint.card, kind)]
+        name = next(iter(fitting or self.models)) if name is None else name
         if name not in self.models:
             raise CapsnetError(
                 f"no model is named {name!r}: the known ones are {', '.join(self.models)}", "unknown_model"
             )
         request.scope["model"] = name
+        if name not in fitting:
+            card = self.models[name].checkpoint.card
+            other = f"one that {kind.purpose}"
+            remedy = f"choose {other}: {', '.join(fitting)}" if fitting else f"serve {other}"
+            raise CapsnetError(f"the model {name!r} {card.purpose}: use it with {card.used_by}, or {remedy}")
         return self.models[name]
 
 

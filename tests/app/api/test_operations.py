@@ -54,6 +54,16 @@ def test_an_image_route_answers_with_or_without_the_prefix(guarded, prefix):
     assert problem_of(httpx.put(url, content=PNG, headers=KEY), 405, "method_not_allowed")
 
 
+@pytest.mark.parametrize("path", ["/caps", "/caps/", "/"])  # the last is either, as a proxy that strips it sends it
+def test_the_explorers_links_hold_without_the_prefixs_closing_slash(guarded, path):
+    assert '<base href="/caps/">' in httpx.get(guarded.url + path).raise_for_status().text
+
+
+def test_a_model_of_the_wrong_kind_is_told_only_of_served_ones(guarded):
+    detail = problem_of(httpx.post(f"{guarded.url}/v1/read", content=PNG, headers=KEY), 422, "bad_parameter")
+    assert detail.endswith("or serve one that reads whole numbers")
+
+
 def test_the_docs_page_needs_no_cdn_and_offers_a_file_picker(guarded):
     links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", httpx.get(f"{guarded.url}/docs").text)
     assert len(links) >= 3

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.pictures import SEVEN, TINY
-from tests.processes import Server, read_reply, run, tool
+from tests.processes import Server, eventually, read_reply, run, tool
 
 PNG = SEVEN.read_bytes()
 UPGRADE = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABkAAQ\r\n"
@@ -104,3 +104,15 @@ def test_what_is_no_request_of_ours_is_a_400(server, sent):
 def test_listening_on_every_ipv6_address_takes_ipv4_too():
     with Server(TINY, "--host", "::") as server:
         assert httpx.get(f"http://127.0.0.1:{server.port}/healthz").status_code == 200
+
+
+def test_a_client_that_does_not_read_is_dropped_and_counted():
+    request = httpx.Request("POST", "http://test", files=[("file", SEVEN.read_bytes())] * 16)
+    body, headers = request.read(), f"Content-Type: {request.headers['content-type']}\r\n"
+    with (
+        Server("digits", stall_timeout=1, upload_timeout=600, shutdown_timeout=600) as server,
+        server.begin_upload(len(body), body, "/v1/batch?detail=routing&iterations=10", headers),
+    ):
+        assert eventually(lambda: server.logged(route="/v1/batch"))[0]["status"] == 499
+        server.process.terminate()
+        assert server.process.wait(60) == 0  # so the connection has gone too

@@ -79,7 +79,8 @@ def test_a_replaced_checkpoint_comes_in_under_load_with_no_failed_request(folder
             count = len(versions)
             eventually(lambda: len(versions) > count + 30)
         assert versions[0] == OLD_VERSION and set(versions[count + 6 :]) == {NEW_VERSION}
-        assert len(server.workers()) == 2 and not any(map(is_running, old_workers)) and not server.logged(level="error")
+        eventually(lambda: not any(map(is_running, old_workers)))
+        assert len(server.workers()) == 2 and not server.logged(level="error")
         assert server.metric("capsnet_answers_total", model="mine") == len(versions) + 1
 
 
@@ -94,17 +95,33 @@ def test_an_old_worker_finishes_its_requests_however_long_they_take_and_then_lea
             upload.sendall(PNG)
             assert read_reply(upload)[1]["model_version"] == OLD_VERSION
         eventually(lambda: server.logged(message="reloaded"))
-        assert not is_running(old)
+        eventually(lambda: not is_running(old))
         shutil.rmtree(folder)
         os.kill(*server.workers(), signal.SIGKILL)
         eventually(lambda: server.logged(message="replacing a worker"))
         assert version(server) == NEW_VERSION
 
 
+def test_a_rollback_does_not_wait_for_open_requests(folder):
+    with Server(folder, stall_timeout=600, upload_timeout=600) as server, accepted_upload(server) as first:
+        NEW.write(folder)
+        server.process.send_signal(signal.SIGHUP)
+        eventually(lambda: {version(server) for _ in range(20)} == {NEW_VERSION})
+        with accepted_upload(server) as second:
+            Checkpoint.open(TINY).write(folder)
+            server.process.send_signal(signal.SIGHUP)
+            eventually(lambda: server.logged(message="reloaded", versions=[OLD_VERSION], changed=["mine"]))
+            assert version(server) == OLD_VERSION
+            for upload, began_with in ((first, OLD_VERSION), (second, NEW_VERSION)):
+                upload.sendall(PNG)
+                assert read_reply(upload)[1]["model_version"] == began_with
+        eventually(lambda: len(server.workers()) == 1)
+
+
 def test_a_reload_does_not_wait_for_the_drain_that_a_stop_needs(folder):
     with Server(folder, drain_seconds=600, hang_timeout=600) as server:
         try:
-            assert reload(server)["message"] == "reloaded"
+            assert reload(server).items() >= {"message": "reloaded", "changed": []}.items()
         finally:
             server.process.terminate()
             for pid in server.workers():
@@ -124,6 +141,8 @@ def test_a_damaged_checkpoint_leaves_the_old_model_serving(folder):
                 card["files"][graph] = hashlib.sha256(b"half").hexdigest()
             (folder / "card.json").write_text(json.dumps(card))
             assert "cannot be loaded" in reload(server)["cause"]
+            Checkpoint.open("numbers").write(folder)
+            assert "now holds one that reads whole numbers" in reload(server)["cause"]
             shutil.rmtree(folder)
             assert reload(server)["versions"] == [OLD_VERSION]
         assert set(versions) == {OLD_VERSION} and server.workers() == workers
@@ -139,7 +158,8 @@ def test_a_reload_that_fails_halfway_is_undone(folder):
     with Server(folder, workers=2, command=patched(fourth_worker_dies)) as server:
         NEW.write(folder)
         assert reload(server)["cause"] == "a worker died while starting"
-        assert {version(server) for _ in range(20)} == {OLD_VERSION} and len(server.workers()) == 2
+        eventually(lambda: len(server.workers()) == 2)
+        assert {version(server) for _ in range(20)} == {OLD_VERSION}
 
 
 def test_stopping_during_a_reload_stops_every_worker(folder):

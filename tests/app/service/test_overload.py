@@ -190,5 +190,5 @@ def test_replies_that_no_one_reads_are_bounded_and_time_out():
             assert idle.recv(12) == b"HTTP/1.1 200"
             assert "large replies" in problem_of(post(), 503, "overloaded")
             assert httpx.post(f"{server.url}/v1/classify", content=PNG).status_code == 200
-            eventually(lambda: server.metric("capsnet_requests_total", route="/v1/batch", status="200"))
+            eventually(lambda: server.metric("capsnet_requests_total", route="/v1/batch", status="499"))
             assert len(post().json()["results"]) == 32
