@@ -7,6 +7,7 @@ from typing import Any
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
+from capsnet.app.api.options import is_near_miss
 from capsnet.model.errors import CapsnetError
 
 _MOST_FIELDS = 1000
@@ -28,16 +29,17 @@ class _Enough(Exception):
 
 
 class _Parts:
-    """Collects a form's `file` parts in memory.
+    """Collects the `file` parts in memory.
 
-    Starlette's parser would spool them to disk. python-multipart's `FormParser` copies them once more, and
-    takes five times as long over a photo.
+    Starlette's parser turns a part with no file name into text, and does not notice a body that is cut short.
+    It would also add 3% or more to the time of a small request.
     """
 
     def __init__(self, most: int, kept: Collection[str]) -> None:
         self.most, self.kept = most, kept
         self.files: list[Upload] = []
         self.others: list[tuple[str, object]] = []
+        self.misnamed: str | None = None  # a file part such as `file2`, which was surely meant to be read
         self.complete = False
         self.on_part_begin()
 
@@ -70,6 +72,8 @@ class _Parts:
         else:
             value = b"".join(self.chunks)[:_LONGEST_FIELD].decode(errors="replace")
             self.others.append((name, value))
+            if options.get(b"filename") and (name == "image" or is_near_miss(name, "file")):
+                self.misnamed = name
         if len(self.files) > self.most or len(self.others) > _MOST_FIELDS:
             raise _Enough
 
@@ -77,7 +81,7 @@ class _Parts:
         self.complete = True
 
 
-def parse_form(
+def parse_multipart(
     body: bytes, content_type: str, most: int, kept: Collection[str] = ()
 ) -> tuple[list[Upload], list[tuple[str, object]]]:
     """The parts named `file`, and the names and values of the others: as text, or as bytes if `kept` names them."""
@@ -93,9 +97,11 @@ def parse_form(
         raise no_image(f"the multipart body is malformed ({error})") from None
     if not parts.files and (strays := [field for field in parts.others if field[0] not in kept]):
         name, _ = max(strays, key=lambda field: len(str(field[1])))  # the likeliest to be the image
-        raise no_image(f"the form has a field {name[:80]!r}, but the image must be in one named 'file'")
+        raise no_image(f"the body has a field {name[:80]!r}, but the image must be in one named 'file'")
     if not parts.complete:
         raise no_image("the multipart body is cut short, or has too many fields")
     if not parts.files:
-        raise no_image("the form has no image: put the image in a field named 'file'")
+        raise no_image("the multipart body has no image: put the image in a field named 'file'")
+    if parts.misnamed:
+        raise CapsnetError(f"the part {parts.misnamed!r} would not be read: name every image 'file'")
     return parts.files, parts.others

@@ -3,18 +3,15 @@
 import base64
 import re
 import string
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import AnyStr
 
 import orjson
 
-from capsnet.app.api.multipart import Upload, no_image, parse_form
+from capsnet.app.api.multipart import Upload, no_image, parse_multipart
 from capsnet.model.errors import CapsnetError
 
-Options = tuple[tuple[str, str], ...]  # names and values, as in a query string
-
-_LONGEST_OPTION = 500
 # Parsed JSON takes up to 50 times the memory of its text, so its parts are counted first.
 _MOST_JSON_VALUES = 2_000_000
 _MOST_JSON_CONTAINERS = 100_000
@@ -23,9 +20,9 @@ _PIECE = 1 << 18  # characters; a multiple of base64's four
 
 
 @dataclass(frozen=True)
-class Form:
+class Unpacked:
     files: list[Upload]
-    options: Options = ()
+    fields: list[tuple[str, object]] = field(default_factory=list)  # all else that the body holds
     parts: dict[str, bytes] = field(default_factory=dict)  # the other files that the route takes, by name
 
 
@@ -33,23 +30,19 @@ def may_hold_options(content_type: str) -> bool:
     return _media_type(content_type) in ("multipart/form-data", "application/json")
 
 
-def unpack(
-    body: bytes, content_type: str, most: int, option_names: Collection[str] = (), part_names: Collection[str] = ()
-) -> Form:
-    """At least one file. Parsing stops at `most` + 1, for the caller to refuse. Other fields are ignored."""
+def unpack(body: bytes, content_type: str, most: int, part_names: Collection[str] = ()) -> Unpacked:
+    """At least one file. Parsing stops at `most` + 1, for the caller to refuse."""
     if not body:
         raise no_image("the body is empty: send an image, as with curl -F file=@7.png")
     if not may_hold_options(content_type):
-        return Form([Upload(body)])
+        return Unpacked([Upload(body)])
     is_json = _media_type(content_type) == "application/json"
-    files, fields = _json(body) if is_json else parse_form(body, content_type, most, part_names)
-    parts = {name: value for name, value in fields if isinstance(value, bytes)}
-    return Form(files, options_among(fields, option_names), parts)
-
-
-def options_among(fields: Iterable[tuple[str, object]], names: Collection[str]) -> Options:
-    given = ((name, value) for name, value in fields if name in names and value not in (None, ""))
-    return tuple((name, _as_in_a_query(name, value)) for name, value in given)
+    files, fields = _json(body) if is_json else parse_multipart(body, content_type, most, part_names)
+    parts: dict[str, bytes] = {}
+    for name, value in fields:
+        if isinstance(value, bytes) and parts.setdefault(name, value) != value:
+            raise CapsnetError(f"{name} is given twice, with different files")
+    return Unpacked(files, [(name, value) for name, value in fields if name not in parts], parts)
 
 
 def check_json_size(text: bytes) -> None:
@@ -89,13 +82,6 @@ def _count(text: bytes, characters: bytes) -> int:
 
 def _media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
-
-
-def _as_in_a_query(name: str, value: object) -> str:
-    text = ",".join(map(str, value[:_LONGEST_OPTION])) if isinstance(value, list) else str(value)
-    if len(text) > _LONGEST_OPTION:
-        raise CapsnetError(f"the value of {name} is over {_LONGEST_OPTION} characters long")
-    return text.lower() if isinstance(value, bool) else text
 
 
 def _json(body: bytes) -> tuple[list[Upload], list[tuple[str, object]]]:

@@ -10,9 +10,10 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from capsnet.app.api import uploads as bodies
 from capsnet.app.api.multipart import no_image
+from capsnet.app.api.options import Options
 from capsnet.app.api.replies import fields, to_json
+from capsnet.app.api.uploads import Unpacked, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.exploration import preview
 from capsnet.app.api.v1.messages import FORM_UPLOAD
@@ -59,8 +60,8 @@ class _Document:
 
     async def _begin(self) -> tuple[ReadForm, list[Page]]:
         request, compute = self._request, partial(self._call.compute, work=_WORK)
-        uploads = await self._call.parse(partial(_unpack, request.headers.get("content-type", "")))
-        name, query = queries.parse_query(request.scope["query_string"], queries.FormParameters, uploads.options)
+        uploads, options = await self._call.parse(partial(_unpack, request.headers.get("content-type", "")))
+        name, query = queries.parse_query(request.scope["query_string"], queries.FormParameters, options)
         assert isinstance(query, ReadQuery)
         model = self._service.model(request, name, ReaderCard)
         named = await compute(partial(parse_fields, uploads.parts["fields"], query))
@@ -80,7 +81,8 @@ class _Document:
         try:
             picture = await call.compute(partial(self._decode, page, task.form.ink), _WORK)
             placed = await call.compute(partial(task.form.place, picture), _WORK)
-            readings = await call.run(task, placed, _WORK // 2)  # less than it holds, so it cannot be refused
+            # The request already holds `_WORK` of the backlog. Asking for less means that it is not refused here.
+            readings = await call.run(task, placed, _WORK // 2)
             result = task.page_reading(page, readings)
         except CapsnetError as error:
             if error.code == "client_closed":
@@ -111,29 +113,34 @@ class _Streamed(Response):
         self.background = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, patience = self._request, service_of(self._request).settings.upload_timeout
+        request = self._request
         async with Call(request) as call, aclosing(_Document(request, call, self._with_pictures).lines()) as lines:
             line = await anext(lines)
-            # The second header tells nginx to pass each page on at once.
-            headers = [(b"content-type", b"application/json"), (b"x-accel-buffering", b"no")]
+            headers = [
+                (b"content-type", b"application/json"),
+                (b"x-accel-buffering", b"no"),  # tells nginx to pass each page on at once
+                (b"connection", b"close"),  # or the next request could go to a model that was replaced meanwhile
+            ]
             await send({"type": "http.response.start", "status": 200, "headers": headers})
-            with suppress(TimeoutError, CapsnetError):  # the client stopped reading, or hung up
+            with suppress(CapsnetError):  # the client hung up, or was dropped for not reading
                 while line:
-                    async with asyncio.timeout(patience):
-                        await send({"type": "http.response.body", "body": line, "more_body": True})
+                    await send({"type": "http.response.body", "body": line, "more_body": True})
                     line = await anext(lines, b"")
                 await send({"type": "http.response.body"})
 
 
-def _unpack(content_type: str, body: bytes) -> bodies.Form:
-    uploads = bodies.unpack(body, content_type, 1, queries.FormParameters.model_fields, ("fields", "reference"))
+def _unpack(content_type: str, body: bytes) -> tuple[Unpacked, Options]:
+    uploads = unpack(body, content_type, 1, queries.FORM_PARTS)
+    options = queries.options_in(uploads.fields, [*queries.FormParameters.model_fields, *queries.FORM_PARTS])
     if len(uploads.files) > 1:
         raise CapsnetError("this route takes one file: join the pages into a PDF or a TIFF, or send each by itself")
     if not uploads.parts.get("fields"):
         raise no_image(
             "the part 'fields' is missing: send multipart, as with curl -F file=@scan.pdf -F fields=@form.csv"
         )
-    return uploads
+    if uploads.parts.get("reference") == b"":
+        raise CapsnetError("the part 'reference' is empty: send the page on which the boxes were traced, or omit it")
+    return uploads, options
 
 
 def parse_fields(content: bytes, defaults: ReadQuery) -> dict[str, ReadQuery]:

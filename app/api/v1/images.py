@@ -7,8 +7,10 @@ from fastapi import FastAPI, Request, Response
 from PIL import Image
 from pydantic import ValidationError
 
+from capsnet.app.api.multipart import Upload
+from capsnet.app.api.options import Options
 from capsnet.app.api.replies import fields, json_reply, negotiated_reply, reply_work
-from capsnet.app.api.uploads import Form, Options, check_count, check_json_size, may_hold_options, unpack
+from capsnet.app.api.uploads import check_count, check_json_size, may_hold_options, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.messages import Batch, Pose, upload_forms
 from capsnet.app.api.v1.routes import Known, add_route
@@ -18,7 +20,7 @@ from capsnet.app.service.service import service_of
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import READERS
 from capsnet.model.images.png import to_png
-from capsnet.model.results import Capsules, Classification, Explanation, Failure, Reading, Routing
+from capsnet.model.results import Failure
 from capsnet.model.tasks.base import Query, Task
 from capsnet.model.tasks.reconstruct import ClassPose
 
@@ -26,20 +28,19 @@ from capsnet.model.tasks.reconstruct import ClassPose
 async def _one_image(known: Known, request: Request) -> Response:
     asked = _ask_before_upload(request, known)
     async with Call(request) as call:
-        form = await _unpack(call, request, known, most=1)
-        if len(form.files) > 1:
+        files, options = await _unpack(call, request, known, most=1)
+        if len(files) > 1:
             raise CapsnetError("this route takes one file: send several to /v1/batch")
-        _, task = asked or _ask(request, known, form.options)
-        result = _only(await call.run(task, [form.files[0].content]))
+        _, task = asked or _ask(request, known, options)
+        result = _only(await call.run(task, [files[0].content]))
         return await call.reply(lambda: negotiated_reply(fields(result), request))
 
 
 async def _many_images(known: Known, request: Request) -> Response:
     asked, settings = _ask_before_upload(request, known), service_of(request).settings
     async with Call(request) as call:
-        form = await _unpack(call, request, known, max(settings.max_batch_files, settings.max_routing_files))
-        query, task = asked or _ask(request, known, form.options)
-        files = form.files
+        files, options = await _unpack(call, request, known, max(settings.max_batch_files, settings.max_routing_files))
+        query, task = asked or _ask(request, known, options)
         check_count(len(files), settings.max_routing_files if query.couplings else settings.max_batch_files, "split it")
         results = await call.run(task, [file.content for file in files], reply_work(query, len(files)))
         items = ({"index": k, "filename": files[k].filename, **fields(result)} for k, result in enumerate(results))
@@ -66,9 +67,13 @@ def _ask_before_upload(request: Request, known: Known) -> tuple[Query, Task[Any,
     return None if may_hold_options(request.headers.get("content-type", "")) else _ask(request, known)
 
 
-async def _unpack(call: Call, request: Request, known: Known, most: int) -> Form:
+async def _unpack(call: Call, request: Request, known: Known, most: int) -> tuple[list[Upload], Options]:
     content_type = request.headers.get("content-type", "")
-    parse = partial(unpack, content_type=content_type, most=most, option_names=known.model_fields)
+
+    def parse(body: bytes) -> tuple[list[Upload], Options]:
+        unpacked = unpack(body, content_type, most)
+        return unpacked.files, queries.options_in(unpacked.fields, known.model_fields)
+
     return await call.parse(parse) if may_hold_options(content_type) else parse(call.take_body())
 
 
@@ -89,14 +94,8 @@ def _only(results: list[Any]) -> Any:
 
 def add_routes(app: FastAPI) -> None:
     add = partial(add_route, app)
-    for name, summary, parameters, reply in (
-        ("classify", "The label and each class's probability", queries.ClassifyParameters, Classification),
-        ("capsules", "Also each class's pose", queries.CapsulesParameters, Capsules),
-        ("routing", "Also every iteration's couplings", queries.RoutingParameters, Routing),
-        ("explain", "Each grid cell's share of each class", queries.ExplainParameters, Explanation),
-        ("read", "One number. For fields, pages or a PDF, see /v1/form", queries.ReadParameters, Reading),
-    ):
-        add(name, summary, parameters, _one_image, upload_forms(), response_model=reply)
+    for name, route in queries.IMAGE_ROUTES.items():
+        add(name, route.summary, route.parameters, _one_image, upload_forms(), response_model=route.result)
     add(
         "batch",
         "Many files at once",

@@ -1,17 +1,20 @@
-"""The query parameters of the image routes."""
+"""The image routes, and the parameters of each."""
 
 from abc import abstractmethod
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from capsnet.app.api.uploads import Options
+from capsnet.app.api.options import Options, advice_on, options_among
 from capsnet.app.api.v1.exploration import ExploreQuery
 from capsnet.app.problems import invalid
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import MAX_ITERATIONS, Ink, Preprocess
+from capsnet.model.results import Capsules, Classification, Explanation, Reading, Routing
 from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.read.box import parse_box
@@ -93,24 +96,59 @@ class ExploreParameters(Parameters):
         return ExploreQuery(self.preprocess, self.all_inputs)
 
 
-_DETAILS: dict[str, type[Parameters]] = {
-    "classify": ClassifyParameters,
-    "capsules": CapsulesParameters,
-    "routing": RoutingParameters,
-    "read": ReadParameters,
+@dataclass(frozen=True)
+class ImageRoute:
+    summary: str
+    parameters: type[Parameters]
+    result: type
+
+
+# Each is served at /v1/NAME, and as /v1/batch?detail=NAME.
+IMAGE_ROUTES = {
+    "classify": ImageRoute("The label and each class's probability", ClassifyParameters, Classification),
+    "capsules": ImageRoute("Also each class's pose", CapsulesParameters, Capsules),
+    "routing": ImageRoute("Also every iteration's couplings", RoutingParameters, Routing),
+    "explain": ImageRoute("Each grid cell's share of each class", ExplainParameters, Explanation),
+    "read": ImageRoute("One number. For fields, pages or a PDF, see /v1/form", ReadParameters, Reading),
+}
+FORM_PARTS = ("fields", "reference")  # the files that /v1/form takes beside the document
+
+_FIELDS = {name: field for route in IMAGE_ROUTES.values() for name, field in route.parameters.model_fields.items()}
+
+
+def _routes_with(option: str) -> list[str]:
+    return [name for name, route in IMAGE_ROUTES.items() if option in route.parameters.model_fields]
+
+
+ROUTES_OF_OPTIONS = {
+    **{option: ", ".join(f"/v1/{name}" for name in _routes_with(option)) for option in _FIELDS},
+    **dict.fromkeys(FORM_PARTS, "/v1/form, as a part of its multipart body"),
+    "detail": "/v1/batch",
 }
 
 
-class BatchParameters(ReadParameters, RoutingParameters):
-    detail: Literal["classify", "capsules", "routing", "read"] = Field("classify", description="Each item's fields.")
+class _Batch(Parameters):
+    detail: str
 
     def query(self) -> Query:
         """That of the route which `detail` names."""
+        parameters = IMAGE_ROUTES[self.detail].parameters
         given = self.model_dump(exclude={"detail"}, exclude_defaults=True)
-        for name in given.keys() - _DETAILS[self.detail].model_fields.keys():
-            detail = next(detail for detail, route in _DETAILS.items() if name in route.model_fields)
-            raise CapsnetError(f"{name} is an option of detail={detail}, not of detail={self.detail}")
-        return _DETAILS[self.detail](**given).query()
+        for name in given.keys() - parameters.model_fields.keys():
+            raise CapsnetError(f"{name} is an option of detail={_routes_with(name)[0]}, not of detail={self.detail}")
+        return parameters(**given).query()
+
+
+_BATCH_FIELDS: dict[str, Any] = {
+    "detail": (Literal[*IMAGE_ROUTES], Field("classify", description="The route whose fields each item has.")),
+    **{name: (field.annotation, field) for name, field in _FIELDS.items()},
+}
+BatchParameters = create_model("BatchParameters", __base__=_Batch, **_BATCH_FIELDS)
+
+
+def options_in(fields: Iterable[tuple[str, object]], taken: Collection[str]) -> Options:
+    """Those among a body's fields. One that was meant for another route, or is mistyped, is refused."""
+    return options_among(fields, taken, ROUTES_OF_OPTIONS)
 
 
 @lru_cache(maxsize=256)  # clients repeat a few query strings, and validating one costs as much as decoding
@@ -119,7 +157,9 @@ def parse_query(text: bytes, known: type[Parameters], options: Options = ()) -> 
     given: dict[str, str] = {}
     for name, value in [*parse_qsl(text.decode(errors="replace"), keep_blank_values=True), *options]:
         if name not in known.model_fields:
-            raise CapsnetError(f"unknown query parameter {name!r}: the known ones are {', '.join(known.model_fields)}")
+            advice = advice_on(name, known.model_fields, ROUTES_OF_OPTIONS)
+            advice = advice or f"the known ones are {', '.join(known.model_fields)}"
+            raise CapsnetError(f"unknown query parameter {name!r}: {advice}")
         if given.setdefault(name, value) != value:
             raise CapsnetError(f"{name} is given twice, with different values")
     try:

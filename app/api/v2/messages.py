@@ -43,17 +43,17 @@ class Output(BaseModel):
     parameters: Parameters | None = None
 
 
-class InferenceRequest(BaseModel):
-    """Other keys are ignored: KServe's client sends some."""
+class InferenceRequest(BaseModel, extra="allow"):
+    """KServe's client sends other keys too."""
 
     id: str | None = None
     parameters: Parameters | None = None
     inputs: list[Input] = Field(min_length=1, max_length=1)
-    outputs: list[Output] | None = Field(default=None, max_length=5)
+    outputs: list[Output] | None = None
 
     def extra_parameters(self) -> list[tuple[str, object]]:
         """Those of the request, of its input and of its outputs."""
-        given = [self.parameters, *(tensor.parameters for tensor in self.inputs + (self.outputs or []))]
+        given = [self, self.parameters, *(tensor.parameters for tensor in self.inputs + (self.outputs or []))]
         return [item for each in given if each and each.model_extra for item in each.model_extra.items()]
 
     def wanted(self, offered: Collection[str]) -> dict[str, bool]:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from capsnet.app.api.uploads import options_among
 from capsnet.app.api.v1 import queries
 from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
@@ -12,8 +11,6 @@ from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.errors import CapsnetError
 from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.model import Model
-
-_OPTIONS = queries.BatchParameters.model_fields.keys() - {"model", "detail"}
 
 
 @dataclass(frozen=True)
@@ -25,10 +22,8 @@ class Signature:
 
     def query(self, wanted: Collection[str], given: Iterable[tuple[str, object]], datatype: str) -> Query:
         """An option of /v1 is honoured or refused. Other parameters may be meant for a proxy, and are ignored."""
-        options = options_among(given, _OPTIONS)
+        options = queries.options_in(given, self.options)
         for name, value in options:
-            if name not in self.options:
-                raise CapsnetError(f"on /v2 this model takes no {name}: its options are {', '.join(self.options)}")
             if datatype == "FP32" and value != "auto":
                 raise CapsnetError(f"FP32 pixels are fed as they are: omit {name}, or send files as BYTES")
         return queries.parse_query(b"", self.route(wanted), options)[1]

@@ -22,7 +22,7 @@ JSON = st.recursive(
 )
 
 
-def form(files):
+def multipart(files):
     request = httpx.Request(
         "POST", "http://test", files=files, headers={"Content-Type": "multipart/form-data; boundary=edge-1f2e"}
     )
@@ -39,13 +39,15 @@ def damaged(draw, original):
 
 
 @given(st.lists(st.binary() | st.sampled_from([b"\r\n", b"\r\n--edge-1f", b"--\r\n\r\n"]), min_size=1, max_size=5))
-def test_a_form_returns_its_files(contents):
-    uploads = unpack(*form([("file", content) for content in contents]), most=5).files
+def test_a_multipart_body_returns_its_files(contents):
+    uploads = unpack(*multipart([("file", content) for content in contents]), most=5).files
     assert [upload.content for upload in uploads] == contents
 
 
 @given(
-    damaged(st.just(form({"file": ("a.png", b"abc")})[0])) | st.binary() | JSON.map(lambda v: json.dumps(v).encode()),
+    damaged(st.just(multipart({"file": ("a.png", b"abc")})[0]))
+    | st.binary()
+    | JSON.map(lambda v: json.dumps(v).encode()),
     st.sampled_from(["multipart/form-data; boundary=edge-1f2e", "application/json"])
     | st.text(st.characters(max_codepoint=255)).map("multipart/form-data;{}".format),
 )

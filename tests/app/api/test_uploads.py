@@ -33,7 +33,7 @@ TEXT = base64.b64encode(PNG).decode()
             }
         },
     ],
-    ids=["form", "json"],
+    ids=["multipart", "json"],
 )
 def test_options_may_come_in_the_body(http, body):
     expected = http.post("/v1/routing?model=digits-attention&iterations=2&input_poses=true", content=PNG).json()
@@ -43,6 +43,43 @@ def test_options_may_come_in_the_body(http, body):
         == expected["poses"]
     )
     assert "given twice" in problem_of(http.post("/v1/routing?model=digits", **body), 422, "bad_parameter")
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "advice"),
+    [
+        ("read", "decimal", "did you mean 'decimals'"),
+        ("read", "bbox", "did you mean 'box'"),
+        ("classify", "Model", "did you mean 'model'"),
+        ("classify", "ikn", "did you mean 'ink'"),
+        ("routing", "inputPoses", "did you mean 'input_poses'"),
+        ("batch", "details", "did you mean 'detail'"),
+        ("capsules", "iterations", "an option of /v1/routing"),
+        ("classify", "digits", "an option of /v1/read"),
+        ("classify", "detail", "an option of /v1/batch"),
+        ("read", "reference", "an option of /v1/form"),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(http, route, name, advice):
+    for request in (
+        {"files": {"file": PNG}, "data": {name: "2"}},
+        {"json": {"image": TEXT, name: 2}},
+        {"content": PNG, "params": {name: 2}},
+    ):
+        detail = problem_of(http.post(f"/v1/{route}", **request), 422, "bad_parameter")
+        assert repr(name) in detail and advice in detail
+
+
+def test_a_clients_own_fields_are_ignored(http):
+    own = dict.fromkeys(["id", "imageId", "filename", "link", "label", "model_name", "digest", "date"], "x")
+    own["iterations"] = ""
+    for request in ({"files": {"file": PNG, "metadata": b"{}"}, "data": own}, {"json": {"image": TEXT, **own}}):
+        assert http.post("/v1/read", **request).json()["text"] == "7"
+
+
+@pytest.mark.parametrize("name", ["file2", "files", "file[]", "image"])
+def test_a_further_image_is_not_lost_under_another_name(http, name):
+    assert repr(name) in problem_of(http.post("/v1/batch", files={"file": PNG, name: PNG}), 422, "bad_parameter")
 
 
 def with_detail(body):

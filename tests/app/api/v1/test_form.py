@@ -1,11 +1,16 @@
 import json
+import os
+import signal
 
+import httpx
+import psutil
 import pytest
 
 from capsnet.app.api.replies import fields, to_json
 from capsnet.app.client import Client
 from capsnet.model import Predictor
 from tests import pdfs
+from tests.app.server.test_supervisor import patched
 from tests.forms import A4, fields_csv, form_page
 from tests.pictures import encoded, sheet
 from tests.processes import Server, capsnet, eventually, problem_of
@@ -61,6 +66,9 @@ MISTAKES = {
     "text": ({"file": b"text"}, "", 415, "unsupported_format", "not an image"),
     "encrypted": ({"file": pdfs.encrypted()}, "", 415, "unsupported_format", "encrypted"),
     "bad reference": ({"reference": BLANK[:99]}, "", 400, "damaged_image", "the reference cannot be read"),
+    "empty reference": ({"reference": b""}, "", 422, "bad_parameter", "'reference' is empty"),
+    "mistyped reference": ({"refrence": BLANK}, "", 422, "bad_parameter", "did you mean 'reference'"),
+    "a field of read": ({"digits": (None, "3")}, "", 422, "bad_parameter", "an option of /v1/read"),
     "a classifier": ({}, "?model=digits", 422, "bad_parameter", "/v1/classify"),
     "an option of read": ({}, "?digits=3", 422, "bad_parameter", "unknown query parameter"),
 }
@@ -95,5 +103,21 @@ def test_each_page_has_the_services_limits_and_a_client_may_leave_between_pages(
         with client._http.stream("POST", "/v1/form", files=parts, timeout=120) as reply:
             assert '"page":1' in next(line for line in reply.iter_lines() if "status" in line)
         eventually(lambda: len(server.logged(route="/v1/form")) == 2)
+        assert [entry["status"] for entry in server.logged(route="/v1/form")] == [200, 499]
         assert server.metric("capsnet_stage_seconds_count", stage="infer") < 30
         assert not server.logged(message="request failed")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_stopping_every_process_of_the_service_spoils_no_page(number):
+    def drawing():
+        return psutil.Process(*server.workers()).children()
+
+    parts = {"file": stack(PAGE, PAGE, format="PDF"), "fields": FIELDS, "reference": BLANK}
+    with (
+        Server("numbers", command=patched("import os; os.setsid()"), shutdown_timeout=600) as server,
+        httpx.stream("POST", f"{server.url}/v1/form", files=parts, timeout=120) as reply,
+    ):
+        eventually(drawing)
+        os.killpg(server.process.pid, number)
+        assert [page["fields"]["zip"]["text"] for page in json.loads(reply.read())["pages"]] == ["03268"] * 2

@@ -65,6 +65,12 @@ def test_past_32_images_the_error_says_to_name_outputs(client):
     assert result.as_numpy("label").shape == (40,)
 
 
+def test_every_output_may_be_named(client):
+    names = [output["name"] for output in client.get_model_metadata("digits")["outputs"]]
+    result = client.infer("digits", files_input(FILES[:1]), outputs=[*map(triton.InferRequestedOutput, names)])
+    assert [output["name"] for output in result.get_response()["outputs"]] == names and len(names) > 5
+
+
 def test_a_bad_file_is_named_by_its_index(client):
     with pytest.raises(InferenceServerException, match=r"415.*image 1"):
         client.infer("digits", files_input([FILES[0], b"text"]))
@@ -99,10 +105,12 @@ def test_a_classifiers_options_are_honoured_wherever_they_stand(http, name, valu
 @pytest.mark.parametrize("place", in_each_place("box", "0,0,900,900"), ids=["query", "request", "input"])
 def test_a_box_reaches_a_reader_and_is_refused_by_a_classifier(http, place):
     assert "0,0,900,900 reaches outside" in infer(http, "numbers", FILES[7], **place)
-    assert "takes no box" in infer(http, "digits", FILES[7], **place)
+    assert "option of /v1/read" in infer(http, "digits", FILES[7], **place)
 
 
 def test_options_that_cannot_hold_are_refused(http):
+    assert "did you mean 'decimals'" in infer(http, "numbers", FILES[7], of_request={"decimal": 1})
+    assert "option of /v1/routing" in infer(http, "digits", FILES[7], "?iterations=2")
     assert "given twice" in infer(http, "digits", FILES[7], "?ink=dark", {"ink": "light"})
     image = {"name": "image", "datatype": "FP32", "shape": [1, 1, 28, 28], "data": [0] * 784}
     assert "omit ink" in http.post(f"{INFER}?ink=dark", json={"inputs": [image]}).json()["error"]
