@@ -50,7 +50,7 @@ def routed_by(checkpoint: Checkpoint, engine: EngineName, device: Device) -> str
 
 
 def _for_the_kernel(checkpoint: Checkpoint) -> Architecture | None:
-    """Readers and pretrained stems keep their graphs, in which the class layer takes little of the time."""
+    """The architecture, if the kernel is to route it. Readers and pretrained stems spend too little time routing."""
     architecture = checkpoint.card.architecture
     return architecture if kernel.WIDTHS and isinstance(architecture, Architecture) else None
 

@@ -13,7 +13,7 @@ from capsnet.model.options import MAX_ITERATIONS
 
 
 class FusedEngine(OnnxEngine):
-    """The stem is the graph `trace` without its class layer, so one copy of the weights serves every request."""
+    """Runs the graph `trace` only as far as the class layer. All requests share that session, and so its weights."""
 
     def __init__(self, checkpoint: Checkpoint, architecture: Architecture, threads: int = 1) -> None:
         super().__init__(checkpoint, threads)

@@ -12,7 +12,7 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.nn.graphs import NetworkGraph
 
 TOLERANCE = 1e-4
-# Each iteration amplifies rounding errors, and ten are more than a network is trained to settle in.
+# Each iteration amplifies rounding errors, so the graph that runs ten of them gets a wider tolerance.
 _TOLERANCES: dict[Graph, float] = {"trace10": 1e-2}
 
 

@@ -24,7 +24,7 @@ def _is_zeros(value: ir.Value | None) -> bool:
 
 
 def _is_over_last_axis(softmax: ir.Node) -> bool:
-    """Written as -1, which is how a backbone's attention has it."""
+    """Only an axis written as -1 counts. A backbone's attention writes it so, and the routing never does."""
     return softmax.attributes.get_int("axis", -1) == -1
 
 

@@ -125,7 +125,7 @@ class FactoredVotes(Votes):
 
     def uniform_sum(self, c: Tensor) -> Tensor:
         s = self.W.mT.flatten(0, 1) @ self.u.flatten(0, 1)  # [J * E, B]: one product serves all parents
-        return c[0, 0, 0] * s.T.unflatten(1, (len(self.W), -1))
+        return c[0, 0, 0] * torch.unflatten(s.T, 1, (len(self.W), -1))
 
     def agreement(self, v: Tensor) -> Tensor:
         product = _agreement if _is_fused(v) else _Agreement.apply

@@ -30,11 +30,11 @@ def exported(axis):
     import torch
 
     from capsnet.model.export.rewrites import speed_up
-    from capsnet.model.nn import route
+    from capsnet.model.nn.fast_routing import FormedVotes, route_fast
 
     class Layer(torch.nn.Module):
         def forward(self, u, W):
-            routing = route(torch.einsum("bid,ijde->bije", u, W), ITERATIONS, axis)
+            routing = route_fast(FormedVotes(torch.einsum("bid,ijde->bije", u, W)), ITERATIONS, axis)
             return routing.iteration_poses, routing.couplings
 
     example, free = (torch.zeros(2, 3, 8), torch.zeros(3, 5, 8, 16)), dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
