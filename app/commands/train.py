@@ -52,8 +52,11 @@ def train(
     reference: Reference = None,
     encoding: Encoding = None,
     augment: Annotated[Augmentation | None, Option(help="[default: chosen from the data]")] = None,
-    generate: Annotated[int | None, Option(min=0, help="Add this many generated digits and non-digits.")] = None,
+    generate: Annotated[
+        int | None, Option(min=0, help="Add this many generated digits and non-digits. 0: no negatives either.")
+    ] = None,
     fonts: Annotated[str | None, Option(help="A folder of fonts for --generate.")] = None,
+    negatives: Annotated[str | None, Option(help="A folder of photos of something else, to learn to refuse.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="[default: 10 to 100, more for fewer images]")] = None,
     batch_size: Annotated[int | None, Option(min=2, help="Over all processes. [default: 32 to 128]")] = None,
     learning_rate: Annotated[float | None, Option(min=0, help="At its peak. [default: 0.003; paper: 0.001]")] = None,

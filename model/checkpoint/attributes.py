@@ -12,7 +12,8 @@ from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.architecture import POSE_DIM
 
 _SURE_LENGTH = 0.5  # of a capsule: the direction of a shorter one means less
-_CLEAR = 0.5  # a sureness below this leaves a margin of over half the widest
+# The widest margins with which an answer is still `ok`, as shares of a period (27° of a turn) and of a plain range.
+_CLEAR_OF_PERIOD, _CLEAR_OF_RANGE = 0.075, 0.25
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Attribute:
     period: Annotated[float, Field(gt=0)] | None = None
     turning: Literal["clockwise", "anticlockwise"] | None = None  # how a picture must turn for the value to rise
     margins: tuple[float, ...] = ()  # at even steps of `sureness` from 0 to 1. Only a measure has them
+    validation_error: float | None = None  # a measure's mean error, in its own unit
+    test_error: float | None = None
 
     def __post_init__(self) -> None:
         if self.period and self.dimension + 1 >= POSE_DIM:
@@ -48,8 +51,13 @@ class Attribute:
     def margin(self, sureness: float) -> float:
         return float(np.interp(sureness, np.linspace(0, 1, len(self.margins)), self.margins))
 
-    def is_unclear(self, pose: Floats) -> bool:
-        return self.read(pose)[1] < _CLEAR
+    @property
+    def span(self) -> float:
+        """Of a measure: its period, or the range of its training values."""
+        return self.period or self.margins[0]
+
+    def is_unclear(self, sureness: float) -> bool:
+        return self.margin(sureness) > self.span * (_CLEAR_OF_PERIOD if self.period else _CLEAR_OF_RANGE)
 
     def distance(self, first: Any, second: Any) -> Any:
         """Between values or arrays of them, the short way round."""

@@ -59,3 +59,8 @@ class Card:
     def __post_init__(self) -> None:
         if not len(self.labels) == len(set(self.labels)) == self.architecture.classes:
             raise ValueError(f"labels must be {self.architecture.classes} different names")
+
+    def errors(self) -> str:
+        """In words, for the end of a run."""
+        tested = "" if self.test_error is None else f", test error {self.test_error:.2%}"
+        return f"validation error {self.validation_error:.2%}{tested}"

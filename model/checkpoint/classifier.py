@@ -30,6 +30,14 @@ class ClassifierCard(Card):
         """The attributes that were taught from the user's data, and have margins."""
         return tuple(attribute for attribute in self.attributes if attribute.margins)
 
+    def errors(self) -> str:
+        measured = [
+            f"{a.name!r} is off by {a.validation_error} on average in validation"
+            + ("" if a.test_error is None else f", and by {a.test_error} in the test")
+            for a in self.measures
+        ]
+        return "; ".join(measured if len(self.labels) == 1 else [super().errors(), *measured])
+
     @property
     def reads_digits(self) -> bool:
         return self.preprocess == "digit" and self.labels == tuple(string.digits)

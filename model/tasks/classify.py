@@ -110,7 +110,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         winner, reason = order[0], calibration.doubt([values[j] for j in order], confidence, familiarity)
         if image.signed and self.card.reads_digits:
             reason = reason or "several_classes"
-        if len(labels) == 1 and any(a.is_unclear(poses[0]) for a in self.card.measures):  # they are the whole answer
+        if any(a.is_unclear(a.read(poses[winner])[1]) for a in self.card.measures):
             reason = reason or "unclear"
         blank, as_trained = image.blank, self._iterations == self.architecture.iterations
         return {

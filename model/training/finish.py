@@ -54,8 +54,7 @@ def publish(assessment: Assessment, progress: Progress, out: Path) -> None:
     card = replace(assessment.card, training=training)
     checkpoint = exported(assessment.network, card, assessment.examples, out.name)
     checkpoint.write(out, assessment.reports | report_files(progress.history, assessment.confusion, card.labels))
-    tested = "" if card.test_error is None else f", test error {card.test_error:.2%}"
-    log.info("wrote %s: validation error %.2f%%%s", out, 100 * card.validation_error, tested)
+    log.info("wrote %s: %s", out, card.errors())
 
 
 def exported(network: nn.Module, card: Card, examples: Floats, name: str) -> Checkpoint:

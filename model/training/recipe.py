@@ -36,6 +36,7 @@ class Recipe:
     augment: Augmentation | None = None
     generate: NonNegativeInt | None = None
     fonts: str | None = None
+    negatives: str | None = None
     epochs: PositiveInt | None = None
     batch_size: Annotated[int, Field(ge=2)] | None = None
     learning_rate: NonNegativeFloat | None = None

@@ -43,17 +43,39 @@ def turn(images: Tensor, turns: Tensor, zoom: float) -> Tensor:
     return _sample(images, x, y, "bicubic").clamp(0, 1)
 
 
-def scramble(images: Tensor) -> Tensor:
-    """Pictures of nothing in particular: an image torn apart, or random blotches, or a mixture."""
-    count, channels, side, _ = images.shape
-    places = F.interpolate(torch.rand(count, 2, 5, 5, device=images.device) * 2 - 1, side, mode="bilinear")
-    torn = _sample(images, places[:, :1], places[:, 1:], "bilinear")
-    coarse, fine = (
-        F.interpolate(torch.rand(count, channels, cells, cells, device=images.device), side, mode="bicubic")
-        for cells in (3, side // 3)
-    )
-    blotches = coarse.lerp(fine, _uniform(images, 0, 1)).lerp(_uniform(images, 0, 1), _uniform(images, -1, 1))
-    return torn.lerp(blotches, _uniform(images, -1, 1.5).clamp(0, 1)).clamp(0, 1)
+def spoil(images: Tensor, off_centre: bool) -> Tensor:
+    """Each is torn apart, or with `off_centre` perhaps moved by 38 to 65% of its side, and so has no class."""
+    places = F.interpolate(torch.rand(len(images), 2, 5, 5, device=images.device), images.shape[2:], mode="bilinear")
+    torn = _sample(images, 2 * places[:, :1] - 1, 2 * places[:, 1:] - 1, "bilinear")
+    return torch.where(_chance(images, 0.7 * off_centre), _moved(images, _uniform(images, 0.38, 0.65)), torn)
+
+
+def obscure(images: Tensor) -> Tensor:
+    """Some lie up to a quarter off centre, some have a spot or a ring of glare, and some a patch over them."""
+    x, y = pixel_centres(images)
+
+    def oval(reach: float, smallest: float, largest: float, stretch: float) -> Tensor:
+        """Each pixel's distance from its middle, which is 1 on its edge."""
+        dx, dy = x - _uniform(images, -reach, reach), y - _uniform(images, -reach, reach)
+        angle, oblong = _uniform(images, 0, math.pi), _uniform(images, 1, stretch)
+        along, across = angle.cos() * dx + angle.sin() * dy, angle.cos() * dy - angle.sin() * dx
+        return torch.hypot(along / oblong, across * oblong) / _uniform(images, smallest, largest)
+
+    # A patch in the colour of the picture's middle may look like a part of the thing, such as a needle's other end.
+    own = _sample(images, _uniform(images, -0.3, 0.3), _uniform(images, -0.3, 0.3), "nearest")
+    colour = torch.where(_chance(images, 0.6), own, torch.rand_like(own))
+    images = images.lerp(colour, _chance(images, 0.12) * (6 - 6 * oval(0.6, 0.12, 0.4, 1.8)).clamp(0, 1))
+    spot = ((1.3 - oval(0.65, 0.15, 0.55, 1.4)) * _uniform(images, 0.7, 3)).clamp(0, 1)
+    ring = (2 - (oval(0.5, 0.35, 0.8, 1.1) - 1).abs() * _uniform(images, 6, 16)).clamp(0, 1)
+    glare = _chance(images, 0.22) * torch.where(_chance(images, 0.2), ring, spot) * _uniform(images, 0.6, 1.4)
+    images = images.lerp(torch.ones_like(own), glare.clamp_max(1))
+    return _moved(images, _chance(images, 0.15) * _uniform(images, 0.05, 0.28))
+
+
+def _moved(images: Tensor, share: Tensor) -> Tensor:
+    """In any direction, by that share of the side."""
+    (x, y), angle = pixel_centres(images), _uniform(images, 0, math.tau)
+    return _sample(images, x + 2 * share * angle.cos(), y + 2 * share * angle.sin(), "nearest")
 
 
 def restyle(images: Tensor) -> Tensor:

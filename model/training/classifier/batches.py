@@ -1,15 +1,19 @@
 """A classifier's batches: which images each step shows, and their augmentation."""
 
+import math
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.data.dataset import NO_CLASS, Catalogue, Dataset
-from capsnet.model.training.classifier.augmentation import augment, scramble
+from capsnet.model.training.classifier.augmentation import augment, obscure, spoil
 from capsnet.model.training.classifier.hyperparameters import Hyperparameters
 from capsnet.model.training.classifier.naming import turned
 from capsnet.model.training.classifier.stem import Stem
@@ -20,8 +24,9 @@ from capsnet.model.training.schedule import Schedule
 # A GPU augments this many pixel values at once, with no more kernel launches than one batch would take. They are
 # 32 MB, and some ten times that meanwhile. A CPU is fastest on a single batch, which fits its cache.
 _GPU_VALUES = 1 << 23
-# One image in this many is scrambled and has no class, so that a model that measures learns when it cannot.
-_FOREIGN_EVERY = 16
+# The negatives that join a batch, for each of its own images. A model that measures gets more, of which a share are
+# its own pictures, spoiled.
+_NEGATIVES, _NEGATIVES_TO_MEASURE, _SPOILED = 0.125, 0.25, 0.3
 
 Batch = dict[str, Any]  # the arguments of `Objective`, as tensors or as arrays
 
@@ -44,30 +49,59 @@ class ClassifierBatches(BatchGroups[Batch]):
         self._parts = data.parts if isinstance(data, Dataset) else None
         self.size = max(1, _GPU_VALUES // (schedule.batch_size * a.channels * a.size**2)) if on_gpu else 1
         self.parallel = self._hardware.device.type == "cpu" and isinstance(data, Dataset)
+        self._negatives: Tensor | None = None
+        self._fine_tuning = bool(inputs.start)
+        # A plain measure may be a size or a place, which nothing may hide or move.
+        self._only_angles = bool(measures) and all(a.period for a in measures) and stem.augmentation != "none"
+
+    def load(self, first: int, total: int) -> Iterator[Batch]:
+        if (negatives := self._stem.negatives) and self._negatives is None:
+            earlier = self._stem.earlier_network().to(self._stem.device) if self._fine_tuning else None
+            self._negatives = self._hardware.tensor(negatives.to_show(earlier))
+        return super().load(first, total)
 
     def __getitem__(self, group: int) -> list[Batch]:
         stem, hardware = self._stem, self._hardware
         seed_torch(self._seed, group, hardware.rank, 1)
         steps = range(group * self.size, min((group + 1) * self.size, self._schedule.total))
-        rows = np.concatenate([self._rows(step) for step in steps])
-        images = stem.take(torch.from_numpy(rows).to(stem.device))
-        columns = {"targets": hardware.tensor(stem.data.all_targets[rows])}
+        rows = np.stack([self._rows(step) for step in steps])
+        images = stem.take(torch.from_numpy(rows.ravel()).to(stem.device)).unflatten(0, rows.shape)
+        if self._negatives is not None:
+            images = torch.cat([images, self._negatives_for(images, self._negatives)], dim=1)
+
+        def column(of_all: NDArray[Any], for_negatives: float) -> Tensor:
+            padding = [(0, 0), (0, images.shape[1] - rows.shape[1]), *[(0, 0)] * (of_all.ndim - 1)]
+            return hardware.tensor(np.pad(of_all[rows], padding, constant_values=for_negatives)).flatten(0, 1)
+
+        columns = {"targets": column(stem.data.all_targets, NO_CLASS), "images": images.flatten(0, 1)}
         if self._measures:
-            images, columns["values"] = turned(self._measures, images, hardware.tensor(self._values[rows]))
-        if self._measures and isinstance(stem.data, Dataset):  # a backbone's features tell what is unfamiliar
-            foreign = slice(_FOREIGN_EVERY - 1, None, _FOREIGN_EVERY)
-            if len(images[foreign]):
-                images[foreign], columns["targets"][foreign] = scramble(images[foreign]), NO_CLASS
+            columns["images"], columns["values"] = turned(
+                self._measures, columns["images"], column(self._values, np.nan)
+            )
+        if self._only_angles and self._negatives is not None:
+            columns["images"] = obscure(columns["images"])
         if self._parts is None:
-            columns["images"] = augment(images, stem.augmentation)
+            columns["images"] = augment(columns["images"], stem.augmentation)
         else:  # separate pictures ride along as more channels, so that they are moved as their images are
-            together = torch.cat([images, hardware.tensor(self._parts[rows]).flatten(1, 2) / 255], dim=1)
-            pictures = augment(together, stem.augmentation).unflatten(1, (-1, images.shape[1]))
+            together = torch.cat([columns["images"], column(self._parts, 0).flatten(1, 2) / 255], dim=1)
+            pictures = augment(together, stem.augmentation).unflatten(1, (-1, images.shape[2]))
             columns |= {"images": pictures[:, 0], "parts": pictures[:, 1:]}
-        by_step = {name: column.unflatten(0, (len(steps), -1)) for name, column in columns.items()}
+        by_step = {name: values.unflatten(0, (len(steps), -1)) for name, values in columns.items()}
         return [
             {name: c[k].numpy() if self.parallel else c[k] for name, c in by_step.items()} for k in range(len(steps))
         ]
+
+    def _negatives_for(self, images: Tensor, pool: Tensor) -> Tensor:
+        """Both are [steps, images, C, H, W]."""
+        steps, count = (
+            len(images),
+            math.ceil(images.shape[1] * (_NEGATIVES_TO_MEASURE if self._measures else _NEGATIVES)),
+        )
+        negatives = pool[torch.randint(len(pool), (steps, count), device=pool.device)] / 255
+        if spoiled := int(count * _SPOILED + 0.5) * bool(self._measures):
+            own = spoil(images[:, :spoiled].flatten(0, 1), off_centre=self._only_angles)
+            negatives[:, :spoiled] = own.unflatten(0, (steps, spoiled))
+        return negatives
 
     def _rows(self, step: int) -> Integers:
         """This process's share of a batch. An epoch's last batch is filled up from its first."""

@@ -29,6 +29,7 @@ _FOR_PRETRAINED: dict[str, list[object]] = {
     "augment": ["none", "mirror"],
     "generate": [0],
     "fonts": [],
+    "negatives": [],
     "capsule_types": [],
 }
 _MOST_MIRRORED = 2000  # training images; with more, mirrored copies would double a long wait for little

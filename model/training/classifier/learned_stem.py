@@ -3,6 +3,7 @@
 import logging
 import string
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from torch import Tensor
@@ -16,6 +17,7 @@ from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.training.classifier import defaults
 from capsnet.model.training.classifier.introduction import introduce
 from capsnet.model.training.classifier.measures import choose_measures
+from capsnet.model.training.classifier.negatives import Negatives, load_photos
 from capsnet.model.training.classifier.stem import Completed
 from capsnet.model.training.generated.digits.mixture import generate
 from capsnet.model.training.generated.fonts import Fonts
@@ -28,6 +30,8 @@ _REHEARSED = 2000  # generated images that stand in for a digit model's own trai
 # Training holds the weights, their gradients and two moments, and saving and exporting copy them again.
 _BYTES_PER_WEIGHT = 52
 _LIBRARY_BYTES = 600e6
+# A run gets one negative for every few images that it shows, up to the most. A large `--generate` raises that.
+_SHOWN_FOR_A_NEGATIVE, _MOST_NEGATIVES, _SHARE_OF_GENERATED = 4, 6000, 0.4
 
 
 class LearnedStem:
@@ -41,7 +45,9 @@ class LearnedStem:
         inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
         if (recipe.generate and self.method != "digit") or (recipe.fonts and not recipe.generate):
             raise CapsnetError("--fonts needs --generate, and --generate needs --preprocess digit")
-        fonts = Fonts(recipe.fonts)
+        if recipe.negatives and recipe.generate == 0:
+            raise CapsnetError("--generate 0 trains without negatives: leave it or --negatives out")
+        fonts, self._photos = Fonts(recipe.fonts), load_photos(recipe.negatives) if recipe.negatives else []
         data = load(samples, self.method, *defaults.choose_input(recipe, samples, start), inputs.first_labels)
         introduce(data, inputs)
         measures = choose_measures(recipe, start)
@@ -78,6 +84,16 @@ class LearnedStem:
         # A class that the user adds may be one of the signs that are generated as non-digits.
         wanted = (targets != NO_CLASS) | np.bool_(data.labels == _DIGITS)
         return data.with_generated(images[wanted], targets[wanted])
+
+    @cached_property
+    def negatives(self) -> Negatives | None:
+        """Generating takes seconds, so it waits until the options and the data have been checked."""
+        recipe, a = self._inputs.recipe, self.network.architecture
+        if recipe.generate == 0:
+            return None
+        few = len(self.data.train) * recipe.epochs // _SHOWN_FOR_A_NEGATIVE if recipe.epochs else _MOST_NEGATIVES
+        count = max(min(few, _MOST_NEGATIVES), round(_SHARE_OF_GENERATED * (recipe.generate or 0)), 1)
+        return Negatives.generate(count, self._photos, self.method, a.size, a.channels, recipe.seed)
 
     def _state_cost(self) -> None:
         weights = sum(parameter.numel() for parameter in self.network.parameters())

@@ -9,6 +9,7 @@ from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.dataset import Catalogue
+from capsnet.model.data.samples import Sample
 from capsnet.model.data.spreadsheet import heading_word
 from capsnet.model.errors import CapsnetError
 from capsnet.model.training.recipe import Recipe
@@ -18,6 +19,8 @@ _MOST_DIMENSIONS = 12  # of the 16: the rest tell the decoder what else there is
 _TAKEN = ("path", "label", "split", "status", "confidence", "error")  # columns of `predict --csv`, or of any data
 # The length of one measure's part of a pose of length 1, and of all those parts together.
 _RADIUS, _TOTAL_RADIUS = 0.6, 0.85
+# A plain value that lies this many times the spread of the usual ones from their middle would leave them no room.
+_STRAY = 50
 
 
 def choose_measures(recipe: Recipe, start: ClassifierCard | None) -> tuple[Attribute, ...]:
@@ -39,7 +42,10 @@ def choose_measures(recipe: Recipe, start: ClassifierCard | None) -> tuple[Attri
     starts = np.cumsum([0, *(2 if a.period else 1 for a in measures)]).tolist()
     if starts[-1] > _MOST_DIMENSIONS:
         raise CapsnetError(f"these measures take {starts[-1]} dimensions of a pose, and the most is {_MOST_DIMENSIONS}")
-    return tuple(replace(a, dimension=dimension) for a, dimension in zip(measures, starts, strict=False))
+    return tuple(
+        replace(a, dimension=dimension, validation_error=None, test_error=None)
+        for a, dimension in zip(measures, starts, strict=False)
+    )
 
 
 def _parsed(text: str) -> Attribute:
@@ -64,7 +70,21 @@ def true_values(measures: tuple[Attribute, ...], data: Catalogue, recipe: Recipe
         for split, rows in (("training", data.train), ("validation", data.validation)):
             if np.isnan(values[rows, m]).all():
                 raise CapsnetError(f"no {split} image has a value of {a.name!r}: the data needs a CSV with that column")
+        if not a.period:
+            _check_no_stray(a.name, values[: len(data.samples), m], data.samples)
     return values
+
+
+def _check_no_stray(name: str, values: Floats, samples: list[Sample]) -> None:
+    distinct = np.unique(values[~np.isnan(values)])
+    tail = len(distinct) // 10 + 1
+    if len(usual := distinct[tail:-tail]) > 2:
+        row = int(np.nanargmax(distances := np.abs(values - np.median(usual))))
+        if distances[row] > _STRAY * (usual[-1] - usual[0]):
+            raise CapsnetError(
+                f"{name!r} is {values[row]:g} for {samples[row].path or f'image {row}'}, and most values are from "
+                f"{usual[0]:g} to {usual[-1]:g}: correct it, or empty the cell. If it is right, measure its logarithm"
+            )
 
 
 def with_scales(measures: tuple[Attribute, ...], values: Floats, start: ClassifierCard | None) -> tuple[Attribute, ...]:

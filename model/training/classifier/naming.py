@@ -14,6 +14,8 @@ _LARGEST = 0.6  # component of a pose of length 1: several must fit, and leave r
 # The weights of the distance from the wanted components, and of its square. The square leaves a pair short where the
 # angle is in doubt. The plain distance keeps pulling when the error is small, and heeds a wrong label less.
 _FOR_MEASURES, _FOR_STROKES = (1.0, 1.0), (0.0, 2.5)
+# The weight of how far a pair points the wrong way. It halves a pair that may be half a turn off one time in seven.
+_BACKWARDS = 6.0
 
 
 def turned(attributes: tuple[Attribute, ...], images: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,7 +47,8 @@ class Naming(nn.Module):
             if a.period:  # an image of no class has no angle, so its pair should vanish
                 wanted, counts = wanted * shown[:, None], counts | ~shown
             distance = torch.linalg.vector_norm(found - wanted.nan_to_num(), dim=-1)
-            loss = loss + counts * (plain * distance + squared * distance.square())
+            backwards = (-a.scale * (found * wanted.nan_to_num()).sum(dim=-1)).relu() if a.period else 0
+            loss = loss + counts * (plain * distance + squared * distance.square() + _BACKWARDS * backwards)
         return loss
 
     def varied(self, poses: Tensor, images: Tensor, values: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -19,6 +19,7 @@ from capsnet.model.training.classifier import defaults, familiarity
 from capsnet.model.training.classifier.backbones import choose_backbone, feature_shape, origin_of
 from capsnet.model.training.classifier.extraction import Extraction, mirrored_key
 from capsnet.model.training.classifier.introduction import introduce
+from capsnet.model.training.classifier.negatives import Negatives
 from capsnet.model.training.classifier.stem import Completed
 from capsnet.model.training.classifier.transfer import copy_weights
 from capsnet.model.training.inputs import RunInputs
@@ -31,6 +32,7 @@ class PretrainedStem:
     augmentation: Augmentation = "none"  # features cannot be warped as pixels can
     device = torch.device("cpu")
     fonts: tuple[str, ...] = ()
+    negatives: Negatives | None = None
 
     def __init__(self, inputs: RunInputs) -> None:
         self._inputs = inputs

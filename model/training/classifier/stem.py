@@ -12,6 +12,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.nn.network import CapsuleNetwork
 from capsnet.model.nn.pretrained import CapsuleHead
 from capsnet.model.options import Augmentation, Method
+from capsnet.model.training.classifier.negatives import Negatives
 
 Trainable = CapsuleNetwork | CapsuleHead
 
@@ -34,6 +35,10 @@ class Stem(Protocol):
     device: torch.device  # where `take` wants its indices
     origin: str  # of any weights that stay frozen, so that a run is not resumed on others
     fonts: tuple[str, ...]
+
+    @property
+    def negatives(self) -> Negatives | None:
+        """A backbone's features tell what is unfamiliar without them."""
 
     @property
     def data(self) -> Catalogue: ...

@@ -24,6 +24,7 @@ from capsnet.model.training.classifier.hyperparameters import choose_hyperparame
 from capsnet.model.training.classifier.introduction import warn_of_unrehearsed_classes
 from capsnet.model.training.classifier.learned_stem import LearnedStem
 from capsnet.model.training.classifier.measures import choose_measures, true_values, with_scales
+from capsnet.model.training.classifier.negatives import longest
 from capsnet.model.training.classifier.objective import Objective
 from capsnet.model.training.classifier.optimizer import make_optimizer
 from capsnet.model.training.classifier.pretrained_stem import PretrainedStem
@@ -120,30 +121,33 @@ class ClassifierTrainer:
     def validation_error(self) -> float:
         served = self.validator.serve(self.data.validation, varied=True)
         self.validator.log_measures(served)
-        return served.scores.outcome().error
+        return self.validator.error(served)
 
     def assess(self) -> Assessment:
-        stem, data, validation = self.stem, self.data, self.scores(self.data.validation)
+        stem, data, validator = self.stem, self.data, self.validator
+        validation = validator.serve(data.validation, varied=True)
+        test = validator.serve(data.test) if len(data.test) else None
         kept = self._inputs.start_card if self._inputs.recipe.keep_classes else None
         if kept:
-            self.validator.compare_errors(stem.earlier_network().to(self._inputs.hardware.device), kept)
+            validator.compare_errors(stem.earlier_network().to(self._inputs.hardware.device), kept)
         completed = stem.complete()
-        if keeps_calibration(validation.outcome().right.tolist(), bool(kept)) and kept:
+        if keeps_calibration(validation.scores.outcome().right.tolist(), bool(kept)) and kept:
             sure = max(kept.calibration.sure, EVEN_ODDS)
             calibration = replace(kept.calibration, familiar=completed.familiar, sure=sure)
         else:
-            calibration = calibrate(validation, completed.familiar)
-        outcome = validation.outcome(calibration.present)
+            negatives = longest(self.network, stem.negatives.held_out) if stem.negatives else None
+            calibration = calibrate(validation.scores, completed.familiar, negatives)
         card = replace(
-            self.validator.card,
-            attributes=self.validator.fitted_attributes(),
+            validator.card,
+            attributes=validator.fitted_attributes(validation, test),
             format=oldest_format(
                 self.network.architecture, stem.method, calibration, bool(self.validator.card.measures)
             ),
             calibration=calibration,
-            validation_error=outcome.error,
-            test_error=self.scores(data.test).outcome(calibration.present).error if len(data.test) else None,
+            validation_error=validator.error(validation, calibration.present),
+            test_error=validator.error(test, calibration.present) if test else None,
         )
+        outcome = validation.scores.outcome(calibration.present)
         reports = {SPLITS_FILE: splits_table(data)}
         return Assessment(card, outcome.confusion, completed.examples, network=completed.network, reports=reports)
 

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -63,27 +64,51 @@ class Validator:
         poses = [one.poses[one.probabilities.argmax()] for one in results if isinstance(one, Capsules)]
         return Served(scores, np.stack(poses), np.concatenate(truths))
 
-    def log_measures(self, served: Served) -> None:
-        for a, truths in zip(self.card.attributes, served.truths.T, strict=False):
-            errors, _ = errors_and_sureness(a, served.poses, truths)
-            log.info("validation error of %r: median %.3g, mean %.3g", a.name, np.median(errors), errors.mean())
+    def error(self, served: Served, present: float = 0.5) -> float:
+        """The share of wrong classes. A single class is never wrong, so there it is the measures' mean error instead.
 
-    def fitted_attributes(self) -> tuple[Attribute, ...]:
-        """With their margins. It warns of any measure that was not learned."""
-        attributes, rows = self.card.attributes, self.stem.data.validation
-        if not self.values.shape[1]:
-            return attributes
-        copies = math.ceil(_TURNED / len(rows)) if any(a.turning for a in attributes) else 1
+        Each measure's then counts as a share of its period or range.
+        """
+        wrong = served.scores.outcome(present).error
+        errors = [
+            error / a.span for a, error in zip(self.card.measures, self.mean_errors(served), strict=True) if error
+        ]
+        return min(max(wrong, fmean(errors)), 1) if errors and len(self.card.labels) == 1 else wrong
+
+    def mean_errors(self, served: Served) -> list[float | None]:
+        """Of each measure, in its own unit. None where no image has a true value."""
+        errors = (
+            errors_and_sureness(a, served.poses, served.truths[:, m])[0] for m, a in enumerate(self.card.measures)
+        )
+        return [float(f"{each.mean():.4g}") if len(each) else None for each in errors]
+
+    def log_measures(self, served: Served) -> None:
+        for a, error in zip(self.card.measures, self.mean_errors(served), strict=True):
+            log.info(
+                "%r is off by %.3g on average, or %.2f%% of %g", a.name, error, 100 * (error or 0) / a.span, a.span
+            )
+
+    def fitted_attributes(self, validation: Served, test: Served | None) -> tuple[Attribute, ...]:
+        """With their margins and errors. It warns of any measure that was not learned."""
+        measures, rows = self.card.measures, self.stem.data.validation
+        if not measures:
+            return self.card.attributes
+        copies = math.ceil(_TURNED / len(rows)) if any(a.turning for a in measures) else 1
         served, fitted = self.serve(rows.repeat(copies), varied=True), []
-        for a, truths in zip(attributes, served.truths.T, strict=True):
+        validated, tested = self.mean_errors(validation), self.mean_errors(test) if test else [None] * len(measures)
+        for m, (a, truths) in enumerate(zip(measures, served.truths.T, strict=True)):
             errors, sureness = errors_and_sureness(a, served.poses, truths)
             known = spread(truths[~np.isnan(truths)], _COMPARED)
-            if errors.mean() > _GUESSING * (guessing := a.distance(known[:, None], known).mean(axis=0).min()):
+            guessing, found = a.distance(known[:, None], known).mean(axis=0).min(), with_margins(a, errors, sureness)
+            if errors.mean() > _GUESSING * guessing:  # the widest margins make every answer uncertain
+                found = replace(a, margins=a.margins[:1] * len(found.margins))
+            if (unclear := fmean(map(found.is_unclear, sureness))) > 0.5:
                 log.warning(
-                    "warning: %r is hardly better than guessing: its mean error is %.3g, and a constant's is %.3g. %s",
-                    *(a.name, errors.mean(), guessing, _likely_cause(a)),
+                    "warning: %r was not learned, so %.0f%% of the answers are uncertain: its mean error is %.3g, and "
+                    "a constant's is %.3g. %s",
+                    *(a.name, 100 * unclear, errors.mean(), guessing, _likely_cause(a, self.values[:, m])),
                 )
-            fitted.append(with_margins(a, errors, sureness))
+            fitted.append(replace(found, validation_error=validated[m], test_error=tested[m]))
         return tuple(fitted)
 
     def compare_errors(self, network: Trainable, card: ClassifierCard) -> None:
@@ -95,12 +120,18 @@ class Validator:
                 log.info("error on %d %s images: %.1f%% before, %.1f%% after", len(indices), name, *errors)
 
 
-def _likely_cause(attribute: Attribute) -> str:
+def _likely_cause(attribute: Attribute, values: Floats) -> str:
+    name, period, extent = attribute.name, attribute.period, np.nanmax(values) - np.nanmin(values)
+    if period and 0 < extent <= math.tau < period / 4:
+        return (
+            f"Its values span only {extent:.3g} of {period:g}: if they are radians, use --measure {name}:{math.tau:.4f}"
+        )
     if attribute.turning:
         other = "add --anticlockwise" if attribute.turning == "clockwise" else "leave --anticlockwise out"
         return (
-            f"If a column gives it, check its direction (if it rises the other way, {other}), and that "
-            f"{attribute.period:g} is a full turn. Else the things may look alike at several angles, or not be upright"
+            f"If a column gives it, check its direction (if it rises the other way, {other}), and that {period:g} is a "
+            f"full turn (on a gauge that covers it in 270 degrees, use --measure {name}:{4 * (period or 0) / 3:g}). "
+            "Else the things may look alike at several angles, or not be upright"
         )
-    wraps = "its period" if attribute.period else f"whether it wraps, as in --measure {attribute.name}:360"
+    wraps = "its period" if period else f"whether it wraps, as in --measure {name}:360"
     return f"Check that each value is in its image's row, {wraps}, and that it shows at this --size"

@@ -16,6 +16,7 @@ _ONLY_FOR_CLASSIFIERS = (
     "decoder",
     "augment",
     "dropout",
+    "negatives",
     "backbone",
     "keep_classes",
     "capsule_types",

@@ -39,6 +39,17 @@ def test_margins_hold_nine_times_in_ten_and_grow_with_doubt():
     assert fitted.margin(0.2) == 180
 
 
+def test_few_images_widen_a_margin_as_conformal_prediction_does():
+    """Of 19 errors, the 90% quantile is 17.2. A new image is within the 18th nine times in ten."""
+    assert with_margins(ANGLE, np.arange(1.0, 20), np.ones(19)).margin(1) == pytest.approx(18.05, abs=0.06)
+
+
+@pytest.mark.parametrize(("period", "margin", "unclear"), [(360, 25, False), (360, 30, True), (None, 3.4, True)])
+def test_a_wide_margin_makes_a_measure_unclear(period, margin, unclear):
+    measure = Attribute("a", 0, "", 1, 0, period=period, margins=(180 if period else 10, margin))
+    assert measure.is_unclear(1) == unclear
+
+
 def test_the_report_and_the_worst_images_by_hand(tmp_path):
     cases = [(0, 0, 1), (2, 1, 2), (4, 1, 0.5), (6, 12, 20), (8, 0, 1)]  # the truth, the error and the margin
     answers = [

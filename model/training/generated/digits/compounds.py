@@ -18,8 +18,8 @@ _PRINTED_SIGNS, _WRITTEN_SIGNS = "EHKMNRUVWXkmnwx#%*+=@?", "EHKMNVWX+-=#*~>^?"
 def several(sources: Sources, random: Generator) -> Raster:
     """Touching, apart or in adjacent boxes."""
     hand, count = any_hand(sources, random), pick((2, 2, 2, 2, 2, 3, 4), random)
-    tokens = [digit_token(pick((1, *range(10)), random)) for _ in range(count)]
-    if random.random() < 0.7:
+    tokens = [digit_token(pick((1, 1, 1, *range(10)), random)) for _ in range(count)]
+    if random.random() < 0.55:
         return np.pad(drawn(tokens, hand, random), 8)
     pitch = random.uniform(85, 130)
     sheet = inked(set_in_boxes(tokens, hand, pitch, random).strokes, random)

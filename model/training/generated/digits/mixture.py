@@ -12,7 +12,7 @@ from capsnet.model.data.dataset import NO_CLASS, Dataset
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import open_image
 from capsnet.model.images.preprocess import Prepared, prepare
-from capsnet.model.training.generated.digits import compounds, non_digits, surroundings
+from capsnet.model.training.generated.digits import compounds, surroundings
 from capsnet.model.training.generated.digits.drawing import drawn
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.hand import Hand
@@ -20,10 +20,9 @@ from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import digit_token
 
 _SHARES = {
-    **{"forms": 0.14, "font": 0.04, "segments": 0.02},  # a digit alone, in a hand of that style
-    **{"cell": 0.08, "box": 0.02, "meter": 0.17},  # in `surroundings`
-    **{"several": 0.06, "signed": 0.13, "struck_out": 0.04, "sign": 0.05, "scribble": 0.03},  # in `compounds`
-    **{"shape": 0.12, "scene": 0.09, "texture": 0.01},  # in `non_digits`
+    **{"forms": 0.18, "font": 0.06, "segments": 0.03},  # a digit alone, in a hand of that style
+    **{"cell": 0.11, "box": 0.03, "meter": 0.18, "crop": 0.05},  # in `surroundings`
+    **{"several": 0.1, "signed": 0.12, "struck_out": 0.05, "sign": 0.06, "scribble": 0.03},  # in `compounds`
 }
 # A digit among other things keeps its label if this share of its ink comes through normalisation, and makes up
 # that share of what does.
@@ -65,8 +64,6 @@ def _one(kind: str, sources: Sources, random: Generator) -> tuple[Raster, int, R
         return picture, NO_CLASS, _smallest_mark(picture)
     if hasattr(compounds, kind):
         return getattr(compounds, kind)(sources, random), NO_CLASS, None
-    if hasattr(non_digits, kind):
-        return getattr(non_digits, kind)(random), NO_CLASS, None
     return _coarsen(np.pad(drawn([digit_token(digit)], Hand(sources, random, kind), random), 10), random), digit, None
 
 

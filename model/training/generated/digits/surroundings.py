@@ -55,6 +55,17 @@ def box(digit: int, sources: Sources, random: Generator) -> Scene:
     return photograph(sheet, random), sheet.writing[::2, ::2]
 
 
+def crop(digit: int, sources: Sources, random: Generator) -> Scene:
+    """Bold, small and out of focus, with hardly any paper around it."""
+    glyph = cv2.dilate(np.pad(drawn([digit_token(digit)], any_hand(sources, random), random), 4), square(3))
+    rows = int(random.integers(18, 40))
+    shape = rows, max(rows // 2, round(rows * random.uniform(0.9, 1.2) * glyph.shape[1] / len(glyph)))
+    ink = placed(glyph, shape, random.uniform(0.85, 1.05) * rows, shape[1] / 2, rows / 2)
+    soft = cv2.GaussianBlur(ink / 255, (0, 0), random.uniform(0.02, 0.055) * rows)
+    grey = random.uniform(150, 240) - random.uniform(60, 150) * soft + random.normal(0, random.uniform(0, 3), shape)
+    return grey.clip(0, 255).astype(np.uint8), ink
+
+
 def meter(digit: int, sources: Sources, random: Generator) -> Scene:
     """A wheel or a display, cropped narrowly from a poor photo: with its window, its marks and its neighbours."""
     rows, columns = shape = 80, int(random.integers(36, 60))

@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import pytest
 import torch
+from PIL import Image
 
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.data.dataset import NO_CLASS
 from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
@@ -57,8 +59,8 @@ def test_fetching_a_batch_changes_no_mode_and_dropout_fades_out():
 
 
 def test_processes_share_out_each_batch():
-    whole = images(load(augment="none").batches(0))
-    halves = [images(load(replace(CPU, rank=rank, processes=2), augment="none").batches(0)) for rank in (0, 1)]
+    whole = images(load(**(plain := {"augment": "none", "generate": 0})).batches(0))
+    halves = [images(load(replace(CPU, rank=rank, processes=2), **plain).batches(0)) for rank in (0, 1)]
     assert torch.equal(torch.stack(halves, dim=2).flatten(1, 2), whole)
 
 
@@ -67,3 +69,13 @@ def test_a_kept_stem_keeps_its_statistics():
     trainer = ClassifierTrainer.load(RunInputs(recipe, Checkpoint.open(TINY), CPU, FIXTURES))
     trainer.set_mode(0)
     assert trainer.network.classes.training and not any(layer.training for layer in trainer.network.stem)
+
+
+def test_negatives_join_each_batch_and_some_are_the_users_photos(tmp_path):
+    for k in range(6):
+        Image.new("L", (20, 20), 77).save(tmp_path / f"{k}.png")
+    trainer = load(batch_size=16, epochs=20, augment="none", negatives=str(tmp_path))
+    batch, pool = next(trainer.batches(0)), trainer.stem.negatives
+    assert (batch["targets"][:, 0] == NO_CLASS).tolist() == [False] * 16 + [True] * 2
+    assert 0.15 < (pool.train == 77).all(axis=(1, 2, 3)).mean() < 0.45
+    assert (next(load(generate=0).batches(0))["targets"] != NO_CLASS).all()

@@ -20,6 +20,7 @@ from capsnet.model.training.classifier import hyperparameters
 from capsnet.model.training.classifier.augmentation import turn
 from capsnet.model.training.classifier.naming import Naming, turned
 from capsnet.model.training.classifier.trainer import ClassifierTrainer
+from capsnet.model.training.classifier.validation import _likely_cause
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe
@@ -79,7 +80,7 @@ def test_the_loss_by_hand():
     poses = 0.9 * torch.tensor([[0, 0.6, 0, 0.8, *[0] * 12]] * 4, requires_grad=True)
     values = torch.tensor([[12.5, 8], [torch.nan, torch.nan], [2.5, 4], [-2.5, 10]], dtype=torch.float64)
     loss = Naming((READING, WIDTH))(poses, torch.zeros(4, 1, 8, 8), values, torch.tensor([True, True, False, True]))
-    assert loss.tolist() == pytest.approx([0, 0, 0.6 + 0.36, 1.2 + 1.44 + 0.2 + 0.04], abs=1e-5)
+    assert loss.tolist() == pytest.approx([0, 0, 0.6 + 0.36, 1.2 + 1.44 + 6 * 0.6 + 0.2 + 0.04], abs=1e-5)
     assert torch.autograd.grad(loss.sum(), poses)[0].isfinite().all()
 
 
@@ -112,7 +113,9 @@ def test_fine_tuning_keeps_the_measures_and_resumes_exactly(tmp_path, trainers, 
     run.train(recipe, tmp_path / "broken", CPU, resume=True)
     torch.testing.assert_close(*(trainer.network.state_dict() for trainer in trainers), rtol=0, atol=0)
     old, new = Checkpoint.open(MEASURER).card, trainers[0].assess()
-    assert [replace(a, margins=()) for a in new.card.measures] == [replace(a, margins=()) for a in old.measures]
+    assert [replace(a, margins=(), validation_error=None) for a in new.card.measures] == [
+        replace(a, margins=()) for a in old.measures
+    ]
     assert new.reports["splits.csv"].decode("utf-8-sig").startswith("path,label,reading,width,split")
 
     write_needles(tmp_path, 30, seed=1)
@@ -132,9 +135,19 @@ def test_a_measure_that_was_not_learned_is_named_with_its_likely_cause(tmp_path,
     images, values = needles(40)
     options = {"measure": ["reading:10", "width"], "turn": True, "anticlockwise": True, "learning_rate": 0}
     train((images, None), tmp_path, values=values, labels=["object"], init=MEASURER, epochs=1, **options)
-    trainers[0].assess()
-    assert "'reading' is hardly better than guessing" in caplog.text and "leave --anticlockwise out" in caplog.text
-    assert "'width' is hardly" not in caplog.text
+    card = trainers[0].assess().card
+    assert "'reading' was not learned" in caplog.text and "leave --anticlockwise out" in caplog.text
+    assert "'width' was not" not in caplog.text
+    assert card.measures[0].is_unclear(1) and not card.measures[1].is_unclear(1)
+    assert card.validation_error > 0.05 and card.errors().startswith("'reading' is off by 2.")
+
+
+def test_radians_and_a_stray_value_are_named(tmp_path, trainers):
+    images, values = needles(40)
+    assert "--measure angle:6.2832" in _likely_cause(replace(READING, name="angle", period=360), np.array([-3.1, 3.1]))
+    values["width"][7] = 1e300
+    with pytest.raises(CapsnetError, match=r"'width' is 1e\+300 for image 7"):
+        train((images, None), tmp_path, values={"width": values["width"]}, size=16)
 
 
 def test_a_few_values_among_empty_cells_both_train_and_validate(tmp_path, trainers):

@@ -11,7 +11,7 @@ from capsnet.model.training.generated.digits import mixture
 from capsnet.model.training.generated.fonts import Fonts
 from tests.pictures import FIXTURES
 
-DIGITS = "forms", "font", "segments", "cell", "box", "meter"
+DIGITS = "forms", "font", "segments", "cell", "box", "meter", "crop"
 
 
 @pytest.mark.parametrize("kind", mixture._SHARES)

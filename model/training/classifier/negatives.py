@@ -1,0 +1,80 @@
+"""The pictures of no class that every learned stem is shown, so that it learns what is not its thing."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from capsnet.model.arrays import Floats, Pixels, Raster
+from capsnet.model.data.text import printable
+from capsnet.model.errors import CapsnetError
+from capsnet.model.images.decode import decode, open_image
+from capsnet.model.images.files import image_files
+from capsnet.model.images.ink.paper import shrink
+from capsnet.model.images.preprocess import prepare
+from capsnet.model.options import Method
+from capsnet.model.training.generated.negatives import draw_negative
+
+log = logging.getLogger(__name__)
+
+_PHOTO_SIDE = 200  # pixels that a photo keeps
+_HELD_OUT = 1 / 6  # of the pictures, and of the user's photos
+_MISTAKEN = 0.35  # a negative to which the earlier model gives this length is a hard one,
+_HARD_REPEATS = 5  # and is shown this many times as often
+_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Negatives:
+    """At the network's input size."""
+
+    train: Pixels  # [N, C, size, size]
+    held_out: Pixels  # on which the thresholds are fitted
+
+    @classmethod
+    def generate(
+        cls, count: int, photos: Sequence[Raster], method: Method, size: int, channels: int, seed: int
+    ) -> Self:
+        random, held = np.random.default_rng([seed, 1]), max(1, round(_HELD_OUT * count))
+        order = np.random.default_rng(0).permutation(len(photos))
+        parts = [[photos[k] for k in part] for part in np.split(order, [int(_HELD_OUT * len(photos))])]
+        images = np.empty((held + count, channels, size, size), np.uint8)
+        for row in tqdm(range(len(images)), desc="generating negatives", disable=None):
+            picture = draw_negative(random, parts[row >= held], strokes=method != "digit")
+            images[row] = prepare(open_image(picture), method, size, channels).pixels
+        return cls(images[held:], images[:held])
+
+    def to_show(self, earlier: nn.Module | None) -> Pixels:
+        """`train`, in which those that the `earlier` network takes for one of its classes are repeated."""
+        if earlier is None:
+            return self.train
+        return self.train.repeat(np.where(longest(earlier, self.train) > _MISTAKEN, _HARD_REPEATS, 1), axis=0)
+
+
+def load_photos(folder: str) -> list[Raster]:
+    """Of something else. Their subfolders mean nothing."""
+    if not Path(folder).is_dir():
+        raise CapsnetError(f"--negatives {folder} is not a folder")
+    photos = []
+    for file in image_files(Path(folder)):
+        try:
+            photos.append(shrink(decode(open_image(file)).pixels, _PHOTO_SIDE))
+        except CapsnetError as error:
+            log.warning("skipped %s", printable(f"{file}: {error}"))
+    if not photos:
+        raise CapsnetError(f"--negatives {folder} holds no readable image")
+    return photos
+
+
+@torch.no_grad()
+def longest(network: nn.Module, images: Pixels) -> Floats:
+    """The length of each image's longest capsule. The network is left in evaluation mode."""
+    device = next(network.eval().parameters()).device
+    batches = (batch.to(device) / 255 for batch in torch.from_numpy(images).split(_BATCH))
+    return torch.cat([network(batch).lengths.amax(dim=1) for batch in batches]).cpu().numpy()
