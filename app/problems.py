@@ -1,10 +1,9 @@
 """Errors as RFC 9457 problem documents, or under /v2 as that protocol spells them."""
 
 from http import HTTPStatus
-from typing import Any
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from starlette.responses import Response
 from starlette.types import Scope
 
@@ -38,15 +37,8 @@ class Problem(BaseModel):
     type: str
     title: str
     status: int
-    code: str
+    code: str = Field(json_schema_extra={"enum": [code for code in STATUSES if code != "client_closed"]})
     detail: str
-
-
-# For the OpenAPI schema.
-PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"description": description, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for status, description in (("4XX", "A mistake in the request"), ("503", "Overloaded or not ready"))
-}
 
 
 def route_path(scope: Scope) -> str:

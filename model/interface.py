@@ -1,35 +1,68 @@
-"""The methods that `Predictor` and `Client` share."""
+"""The methods that `Predictor` and the clients share. This imports neither OpenCV nor an engine."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from capsnet.model.arrays import Floats, Pixels
+from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import ImageSource
-from capsnet.model.options import Ink, Preprocess
+from capsnet.model.options import LARGEST_COMPONENT, Ink, Preprocess
 from capsnet.model.results import Capsules, Classification, Explanation, Failure, FormReading, Reading, Routing
-from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.read.box import parse_box
-from capsnet.model.tasks.read.field import ReadQuery
-from capsnet.model.tasks.reconstruct import ClassPose
 
-Result = TypeVar("Result", bound=Classification | Reading)
+Result = TypeVar("Result")
+Images = Iterable[ImageSource]
+GivenBox = str | Sequence[float] | None
+
+
+class Question(Generic[Result]):
+    """What to ask about an image: a route of the service, its type of result, and its options."""
+
+    def __init__(self, route: str, result: type[Result], *, box: GivenBox, **options: Any) -> None:
+        self.route, self.result, self.options = route, result, {"box": parse_box(box), **options}
+
+    def listed(self, images: Images) -> Images:
+        """A path or a file's bytes can be iterated too, and would give a failure for each character."""
+        if isinstance(images, str | bytes | os.PathLike):
+            raise CapsnetError(f"{self.route}_many takes a list of images: use {self.route} for one")
+        return images
 
 
 class ImageMethods(ABC):
-    """An image is a path, a file's bytes, a Pillow image or a NumPy array. Bad input raises `CapsnetError`."""
+    """An image is a path, a file's bytes, a Pillow image or a NumPy array. Bad input raises `CapsnetError`.
 
-    def classify(self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto") -> Classification:
+    `box` is the only part to look at: left, top, right and bottom, in pixels of the upright image.
+    Each `_many` method gives one item per image, in order. An unreadable image yields a `Failure` and spoils no other.
+    """
+
+    def classify(
+        self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto", box: GivenBox = None
+    ) -> Classification:
         """The label and each class's probability."""
-        return self._one(image, ClassifyQuery("classify", preprocess, ink), Classification)
+        return self._one(image, Question("classify", Classification, preprocess=preprocess, ink=ink, box=box))
 
-    def capsules(self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto") -> Capsules:
+    def classify_many(
+        self, images: Images, *, preprocess: Preprocess = "auto", ink: Ink = "auto", box: GivenBox = None
+    ) -> list[Classification | Failure]:
+        return self._many(images, Question("classify", Classification, preprocess=preprocess, ink=ink, box=box))
+
+    def capsules(
+        self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto", box: GivenBox = None
+    ) -> Capsules:
         """The classification, and each class's pose."""
-        return self._one(image, ClassifyQuery("capsules", preprocess, ink), Capsules)
+        return self._one(image, Question("capsules", Capsules, preprocess=preprocess, ink=ink, box=box))
+
+    def capsules_many(
+        self, images: Images, *, preprocess: Preprocess = "auto", ink: Ink = "auto", box: GivenBox = None
+    ) -> list[Capsules | Failure]:
+        return self._many(images, Question("capsules", Capsules, preprocess=preprocess, ink=ink, box=box))
 
     def routing(
         self,
@@ -37,51 +70,68 @@ class ImageMethods(ABC):
         *,
         preprocess: Preprocess = "auto",
         ink: Ink = "auto",
+        box: GivenBox = None,
         iterations: int | None = None,
         input_poses: bool = False,
     ) -> Routing:
         """The capsules, and every iteration's coupling coefficients."""
-        return self._one(image, ClassifyQuery("routing", preprocess, ink, iterations, input_poses), Routing)
+        options = {"preprocess": preprocess, "ink": ink, "iterations": iterations, "input_poses": input_poses}
+        return self._one(image, Question("routing", Routing, box=box, **options))
 
-    def explain(self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto") -> Explanation:
+    def routing_many(
+        self,
+        images: Images,
+        *,
+        preprocess: Preprocess = "auto",
+        ink: Ink = "auto",
+        box: GivenBox = None,
+        iterations: int | None = None,
+        input_poses: bool = False,
+    ) -> list[Routing | Failure]:
+        options = {"preprocess": preprocess, "ink": ink, "iterations": iterations, "input_poses": input_poses}
+        return self._many(images, Question("routing", Routing, box=box, **options))
+
+    def explain(
+        self, image: ImageSource, *, preprocess: Preprocess = "auto", ink: Ink = "auto", box: GivenBox = None
+    ) -> Explanation:
         """The capsules, what the network saw, and each grid cell's share of each class."""
-        return self._one(image, ClassifyQuery("explain", preprocess, ink), Explanation)
+        return self._one(image, Question("explain", Explanation, preprocess=preprocess, ink=ink, box=box))
 
-    def classify_many(
-        self, images: Iterable[ImageSource], *, preprocess: Preprocess = "auto", ink: Ink = "auto"
-    ) -> list[Classification | Failure]:
-        """One item per image, in order. An unreadable image yields a `Failure` and spoils no other."""
-        return self._listed(images, ClassifyQuery("classify", preprocess, ink), Classification)
+    def explain_many(
+        self, images: Images, *, preprocess: Preprocess = "auto", ink: Ink = "auto", box: GivenBox = None
+    ) -> list[Explanation | Failure]:
+        return self._many(images, Question("explain", Explanation, preprocess=preprocess, ink=ink, box=box))
 
     def reconstruct(self, label: str, pose: Floats | Sequence[float]) -> Pixels:
         """What the decoder draws from this pose of that class: [H, W] or [H, W, 3], from 0 to 255."""
-        return self._draw(ClassPose.checked(label, pose))
+        return self._draw(str(label), _checked_pose(pose))
 
     def read(
         self,
         image: ImageSource,
         *,
         ink: Ink = "auto",
-        box: str | Sequence[float] | None = None,
+        box: GivenBox = None,
         digits: int | str | None = None,
         decimals: int | None = None,
         couplings: bool = False,
     ) -> Reading:
-        """The number in the image, or in its `box`. `digits` is their count, or a span such as "2-4"."""
-        return self._one(image, ReadQuery(ink, parse_box(box), digits, decimals, couplings), Reading)
+        """The number in the image. `digits` is their count, or a span such as "2-4"."""
+        options = {"ink": ink, "digits": digits, "decimals": decimals, "couplings": couplings}
+        return self._one(image, Question("read", Reading, box=box, **options))
 
     def read_many(
         self,
-        images: Iterable[ImageSource],
+        images: Images,
         *,
         ink: Ink = "auto",
-        box: str | Sequence[float] | None = None,
+        box: GivenBox = None,
         digits: int | str | None = None,
         decimals: int | None = None,
         couplings: bool = False,
     ) -> list[Reading | Failure]:
-        """One item per image, in order. An unreadable image yields a `Failure` and spoils no other."""
-        return self._listed(images, ReadQuery(ink, parse_box(box), digits, decimals, couplings), Reading)
+        options = {"ink": ink, "digits": digits, "decimals": decimals, "couplings": couplings}
+        return self._many(images, Question("read", Reading, box=box, **options))
 
     def read_form(
         self,
@@ -100,21 +150,24 @@ class ImageMethods(ABC):
             raise CapsnetError(f"fields is the path of a CSV, or its bytes, not {type(fields).__name__}")
         return self._form(document, fields if isinstance(fields, bytes) else Path(fields), reference, ink)
 
-    def _listed(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> list[Result | Failure]:
-        if isinstance(images, str | bytes | os.PathLike):
-            raise CapsnetError(f"{query.detail}_many takes a list of images: use {query.detail} for one")
-        return list(self._many(images, query, kind))
+    @abstractmethod
+    def _one(self, image: ImageSource, question: Question[Result]) -> Result: ...
 
     @abstractmethod
-    def _draw(self, source: ClassPose) -> Pixels: ...
+    def _many(self, images: Images, question: Question[Result]) -> list[Result | Failure]: ...
+
+    @abstractmethod
+    def _draw(self, label: str, pose: Floats) -> Pixels: ...
 
     @abstractmethod
     def _form(
         self, document: ImageSource, fields: Path | bytes, reference: ImageSource | None, ink: Ink
     ) -> FormReading: ...
 
-    @abstractmethod
-    def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result: ...
 
-    @abstractmethod
-    def _many(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> Iterator[Result | Failure]: ...
+def _checked_pose(pose: Floats | Sequence[float]) -> Floats:
+    with suppress(ValueError, TypeError):
+        numbers = np.asarray(pose, np.float32)
+        if numbers.shape == (POSE_DIM,) and (np.abs(numbers) <= LARGEST_COMPONENT).all():
+            return numbers
+    raise CapsnetError(f"a pose is {POSE_DIM} numbers within ±{LARGEST_COMPONENT}, such as one row of `poses`")

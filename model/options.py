@@ -15,5 +15,6 @@ Preprocess = Literal["auto", "resize"]
 Ink = Literal["auto", "dark", "light"]
 Doubt = Literal["no_class", "several_classes", "unfamiliar", "unclear"]
 
+LARGEST_COMPONENT = 1000  # of a pose to draw: far beyond any real one, whose length is under 1
 MAX_ITERATIONS = 10
 MAX_PIXELS = 64_000_000

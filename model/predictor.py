@@ -1,21 +1,31 @@
 """A checkpoint, run in this process."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, get_args
 
-from capsnet.model.arrays import Pixels
+from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.data.form import form_fields
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.pages import pages_of
-from capsnet.model.interface import ImageMethods, Result
+from capsnet.model.interface import ImageMethods, Images, Question, Result
 from capsnet.model.options import Device, EngineName, Ink
 from capsnet.model.results import Failure, FormReading
-from capsnet.model.tasks.base import Query, run_each
+from capsnet.model.system.opencv_threads import one_opencv_thread
+from capsnet.model.tasks.base import Query, Task, run_each
+from capsnet.model.tasks.classify import ClassifyQuery, Detail
 from capsnet.model.tasks.model import load_model
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.form import Form, ReadForm
 from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
+
+# What each route's options make.
+_QUERIES: dict[str, Callable[..., Query]] = {
+    **{detail: partial(ClassifyQuery, detail) for detail in get_args(Detail)},
+    "read": ReadQuery,
+}
 
 
 class Predictor(ImageMethods):
@@ -34,8 +44,8 @@ class Predictor(ImageMethods):
     ) -> None:
         self._model = load_model(checkpoint, engine, device, threads)
 
-    def _draw(self, source: ClassPose) -> Pixels:
-        return Reconstruct(self._model).run(source)
+    def _draw(self, label: str, pose: Floats) -> Pixels:
+        return Reconstruct(self._model).run(ClassPose(label, pose))
 
     def _form(
         self, document: ImageSource, fields: Path | bytes, reference: ImageSource | None, ink: Ink
@@ -44,10 +54,15 @@ class Predictor(ImageMethods):
         pages = [task.read_page(page) for page in pages_of(document)]
         return FormReading(model=self._model.name, model_version=self._model.version, pages=pages)
 
-    def _one(self, image: ImageSource, query: Query, kind: type[Result]) -> Result:
-        task = query.task(self._model)
-        result: Result = task.run(task.open(image))
-        return result
+    def _one(self, image: ImageSource, question: Question[Result]) -> Result:
+        task = self._task(question)
+        with one_opencv_thread():
+            return task.run(task.open(image))
 
-    def _many(self, images: Iterable[ImageSource], query: Query, kind: type[Result]) -> Iterator[Result | Failure]:
-        return run_each(query.task(self._model), images)
+    def _many(self, images: Images, question: Question[Result]) -> list[Result | Failure]:
+        task = self._task(question)
+        with one_opencv_thread():
+            return list(run_each(task, question.listed(images)))
+
+    def _task(self, question: Question[Result]) -> Task[Any, Any, Result]:
+        return _QUERIES[question.route](**question.options).task(self._model)

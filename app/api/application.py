@@ -9,7 +9,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from capsnet.app.api import explorer, operations
 from capsnet.app.api.middleware import Observe, Refusals, RequireKey
-from capsnet.app.api.v1 import form, images, models, tracing
+from capsnet.app.api.v1 import form, images, models, openapi, tracing
 from capsnet.app.api.v1.routes import DirectRoutes
 from capsnet.app.api.v2 import routes as inference_protocol
 from capsnet.app.api.v2.messages import HEADER_LENGTH
@@ -30,6 +30,7 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
         summary="Class probabilities, poses and coupling coefficients from a capsule network.",
         version=version("capsnet"),
         redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"syntaxHighlight": False},  # colouring a reply with couplings freezes the page
         static_url="/static",
         root_path=settings.root_path,
@@ -39,12 +40,12 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
     app.state.service = service
     for family in (images, form, tracing, models, operations, inference_protocol, explorer):
         family.add_routes(app)
+    openapi.complete(app, has_key=settings.api_key is not None)
 
     # The last added is the first to see a request.
     app.add_middleware(DirectRoutes, app.routes)
     if settings.api_key:
         app.add_middleware(RequireKey, settings.api_key.get_secret_value(), settings.public_metrics)
-        _document_key(app)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -70,10 +71,3 @@ async def _refuse_route(request: Request, error: HTTPException) -> Response:
     response = problem(request.scope, refusal)
     response.headers.update(error.headers or {})
     return response
-
-
-def _document_key(app: FastAPI) -> None:
-    """Gives /docs its Authorize button. FastAPI keeps the schema that it returns here."""
-    schema = app.openapi()
-    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    schema["security"] = [{"key": []}]

@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from starlette.responses import PlainTextResponse
 
-from capsnet.app.problems import PROBLEMS
+from capsnet.app.api.v1.openapi import PROBLEMS
 from capsnet.app.service.service import not_ready, service_of
 
 

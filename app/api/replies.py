@@ -1,6 +1,5 @@
 """Results as JSON, or as a NumPy archive."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from capsnet.app.api.npz import to_npz
+from capsnet.app.service.compression import quality
 from capsnet.model.images.png import to_data_url
 from capsnet.model.results import Classification, Explanation, Failure, Reading, Routing
 from capsnet.model.results.form import PageReading
@@ -55,7 +55,7 @@ def json_reply(document: object, status: int = 200) -> Response:
 
 def negotiated_reply(document: dict[str, Any], request: Request) -> Response:
     accept = request.headers.get("accept", "")
-    if NPZ not in accept or _quality(accept, NPZ) < max(_quality(accept, "application/json"), 0.001):
+    if NPZ not in accept or quality(accept, NPZ) < max(quality(accept, "application/json"), 0.001):
         reply = json_reply(document)
         return _as_a_file(reply, "reply.json") if len(reply.body) > _MOST_SHOWN else reply
     return _as_a_file(Response(to_npz(_flatten(document, "")), media_type=NPZ), "reply.npz")
@@ -65,11 +65,6 @@ def _as_a_file(reply: Response, name: str) -> Response:
     """/docs then offers it as a download, and does not show it as text."""
     reply.headers["Content-Disposition"] = f'attachment; filename="{name}"'
     return reply
-
-
-def _quality(accept: str, media_type: str) -> float:
-    match = re.search(re.escape(media_type) + r"\s*(?:;\s*q=([01](?:\.\d*)?))?", accept)
-    return float(match[1] or 1) if match else 0
 
 
 def _flatten(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

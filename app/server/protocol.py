@@ -37,7 +37,7 @@ class Protocol(HttpToolsProtocol):
         self._stop_timer()
         self._stop_stall_timer()
         if self.cycle is not None and not self.cycle.response_complete:
-            self.cycle.scope.setdefault("problem", "client_closed")  # type: ignore[misc]
+            self.cycle.scope.setdefault("problem", "client_closed")  # type: ignore[typeddict-item]
         super().connection_lost(exc)
 
     def pause_writing(self) -> None:

@@ -11,6 +11,7 @@ queues, and if the client hangs up, the step that it waits for raises and the re
 
 import asyncio
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any, Self, TypeVar
 
@@ -19,6 +20,7 @@ from starlette.responses import Response
 
 from capsnet.app.problems import hung_up
 from capsnet.app.service.admission import SMALL_BODY, Body
+from capsnet.app.service.compression import compress, quality, worth_compressing
 from capsnet.app.service.job import Job
 from capsnet.app.service.lane import Lane, Step
 from capsnet.app.service.large_reply import LargeReply
@@ -108,6 +110,11 @@ class Call:
             return response
 
         response = await self._on(self._reply_lane, timed) if self._reply_lane else timed()
+        if worth_compressing(response):
+            response.headers["Vary"] = "Accept-Encoding"
+            if quality(self._request.headers.get("accept-encoding", ""), "gzip"):
+                with service.admission.holding_reply(len(response.body)):
+                    await self._on(self._lanes.gzip, partial(compress, response))
         is_small = len(response.body) <= SMALL_BODY
         return response if is_small else LargeReply(response, service.admission, service.settings)
 

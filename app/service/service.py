@@ -24,7 +24,8 @@ class Lanes:
         # One thread parses, decodes and encodes all that is large, which bounds the memory that those take.
         self.large, self.backlog = Lane(), Backlog(settings, "large images")
         self.heavy, self.heavy_backlog = Lane(), Backlog(settings, "images for its slow models")
-        self.all = self.small, self.large, self.heavy
+        self.gzip = Lane()  # zlib releases the interpreter, so only other compressed replies wait for this
+        self.all = self.small, self.large, self.heavy, self.gzip
 
 
 class Service:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -26,7 +25,7 @@ def from_array(array: NDArray[Any]) -> Image.Image:
     if array.dtype == np.uint8:
         return Image.fromarray(array)
     if array.dtype == np.uint16:
-        return Image.fromarray(cv2.convertScaleAbs(array, alpha=255 / _white(float(array.max()))))
+        return _to_bytes(array, _white(float(array.max())))
     if array.dtype.kind not in "biuf" or not 0 <= array.min() <= array.max() <= 255:
         raise CapsnetError(f"an image array of {array.dtype} must hold numbers from 0 to 1, or from 0 to 255")
     return Image.fromarray(np.rint(array * (255.0 if array.max() <= 1 else 1.0)).astype(np.uint8))
@@ -62,13 +61,17 @@ def _white(peak: float) -> float:
     return next((white for white in _WHITES if peak <= white), peak)
 
 
+def _to_bytes(values: NDArray[Any], white: float) -> Image.Image:
+    return Image.fromarray(np.rint(values * np.float32(255 / white)).astype(np.uint8))
+
+
 def _deep_values(image: Image.Image) -> NDArray[np.float32]:
     return np.nan_to_num(np.asarray(image).astype(np.float32), copy=False, posinf=0, neginf=0).clip(0, None)
 
 
 def _scaled(image: Image.Image, white: float) -> Image.Image:
     values = _deep_values(image)
-    grey = Image.fromarray(cv2.convertScaleAbs(values, alpha=255 / white))
+    grey = _to_bytes(values, white)
     if "transparency" in image.info:
         grey.putalpha(Image.fromarray(values != image.info["transparency"]))
     return grey

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-import cv2
 from PIL import AvifImagePlugin
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.ImageFile import ImageFile
@@ -85,6 +84,8 @@ def read_header(data: Content) -> ImageFile:
 
 def use_one_thread() -> None:
     """For a process of our own, which has one core. Each of these libraries would start threads, which take memory."""
+    import cv2  # here, so that the clients can import this file without it
+
     cv2.setNumThreads(0)
     AvifImagePlugin.DEFAULT_MAX_THREADS = 1
     if "HEIF" in READERS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from capsnet.model.arrays import Box, Floats, Pixels
+from capsnet.model.arrays import Bounds, Box, Floats, Pixels
 from capsnet.model.images.decode import Opened, Picture, decode
 from capsnet.model.images.ink.digit import normalise_digit
 from capsnet.model.images.ink.signs import has_sign
@@ -20,8 +20,11 @@ class Prepared:
     signed: bool = False  # a minus or a point stands beside the digit
 
 
-def prepare(opened: Opened, method: Method, size: int, channels: int, ink: Ink = "auto") -> Prepared:
-    picture = decode(opened, ink)
+def prepare(
+    opened: Opened, method: Method, size: int, channels: int, ink: Ink = "auto", part: Bounds | None = None
+) -> Prepared:
+    """With `part`, only that is taken, and `source_box` lies in it."""
+    picture = decode(opened, ink, part)
     whole = (0, 0, picture.width, picture.height)
     if method != "digit":
         image = Image.fromarray(picture.pixels).convert("L" if channels == 1 else "RGB")

@@ -25,4 +25,12 @@ Grid = Annotated[tuple[int, int, int], _integers]
 Bounds = Annotated[tuple[int, int, int, int], _integers]
 Png = Annotated[Pixels, PlainValidator(from_data_url), WithJsonSchema({"type": "string"})]
 
-documented = with_config(ConfigDict(use_attribute_docstrings=True, protected_namespaces=()))
+
+def _require_all_that_is_sent(schema: dict[str, Any]) -> None:
+    """A reply leaves out only the fields that default to null. The others have defaults for Python's sake."""
+    schema["required"] = [name for name, field in schema["properties"].items() if field.get("default", ...) is not None]
+
+
+documented = with_config(
+    ConfigDict(use_attribute_docstrings=True, protected_namespaces=(), json_schema_extra=_require_all_that_is_sent)
+)

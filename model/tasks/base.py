@@ -65,7 +65,7 @@ class Query(Protocol):
 
     @property
     def couplings(self) -> bool:
-        """Whether the results hold couplings, which make them large."""
+        """Whether the results hold couplings, or shares computed from them, which make them large."""
 
     def task(self, model: Model) -> Task[Any, Any, Any]: ...
 

@@ -1,12 +1,12 @@
 """Give an image its labels, with as much of the network's working as is asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from capsnet.model.arrays import Floats
+from capsnet.model.arrays import Bounds, Floats
 from capsnet.model.checkpoint.architecture import check_routing
 from capsnet.model.checkpoint.attributes import read_attributes
 from capsnet.model.checkpoint.classifier import ClassifierCard
@@ -23,6 +23,10 @@ from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
 
 Detail = Literal["classify", "capsules", "routing", "explain"]
 
+# A photo is decoded at a reduced scale. A box in one of up to `_PHOTO_SIDE` pixels keeps twice the network's side,
+# and no less than `_LEAST_BOX_SIDE`, in which the digit normaliser can still tell strokes apart.
+_PHOTO_SIDE, _LEAST_BOX_SIDE = 8000, 200
+
 
 @dataclass(frozen=True)
 class ClassifyQuery:
@@ -33,12 +37,13 @@ class ClassifyQuery:
     ink: Ink = "auto"
     iterations: int | None = None
     input_poses: bool = False
+    box: Bounds | None = None
 
     kind = ClassifierCard
 
     @property
     def couplings(self) -> bool:
-        return self.detail == "routing"
+        return self.detail in ("routing", "explain")
 
     def task(self, model: Model) -> "Classify":
         return Classify(model, self)
@@ -60,12 +65,19 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         self._iterations = self.architecture.iterations if query.iterations is None else query.iterations
         check_routing(self._iterations, self.architecture.softmax_over)
         self.heavy, self.batch_size = self.architecture.heavy, model.engine.batch_size
+        if box := query.box:
+            needed = max(2 * self.architecture.size, _LEAST_BOX_SIDE)
+            self.kept_side = max(self.kept_side, _PHOTO_SIDE * needed // min(box[2] - box[0], box[3] - box[1]))
 
     def prepare(self, source: Opened | Floats) -> Prepared:
         a = self.architecture
-        if isinstance(source, Opened):
-            return prepare(source, self._method, a.size, a.channels, self.query.ink)
-        return Prepared(source, (0, 0, a.size, a.size))
+        if not isinstance(source, Opened):
+            return Prepared(source, (0, 0, a.size, a.size))
+        prepared = prepare(source, self._method, a.size, a.channels, self.query.ink, self.query.box)
+        if not self.query.box:
+            return prepared
+        (x, y, _, _), (left, top, right, bottom) = self.query.box, prepared.source_box
+        return replace(prepared, source_box=(left + x, top + y, right + x, bottom + y))
 
     def infer(self, inputs: Sequence[Prepared]) -> list[Classification]:
         size = self.batch_size

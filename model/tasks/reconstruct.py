@@ -1,9 +1,7 @@
 """Draw an image from one class's pose."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -15,21 +13,11 @@ from capsnet.model.images.preprocess import to_picture
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.model import Model
 
-LARGEST_COMPONENT = 1000  # far beyond any real pose, whose length is under 1
-
 
 @dataclass(frozen=True)
 class ClassPose:
     label: str
     pose: Floats | Sequence[float]
-
-    @classmethod
-    def checked(cls, label: str, pose: Floats | Sequence[float]) -> Self:
-        with suppress(ValueError, TypeError):
-            numbers = np.asarray(pose, np.float32)
-            if numbers.shape == (POSE_DIM,) and (np.abs(numbers) <= LARGEST_COMPONENT).all():
-                return cls(str(label), numbers)
-        raise CapsnetError(f"a pose is {POSE_DIM} numbers within ±{LARGEST_COMPONENT}, such as one row of `poses`")
 
 
 @dataclass(frozen=True)

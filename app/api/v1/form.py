@@ -16,7 +16,7 @@ from capsnet.app.api.replies import fields, to_json
 from capsnet.app.api.uploads import Unpacked, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.exploration import preview
-from capsnet.app.api.v1.messages import FORM_UPLOAD
+from capsnet.app.api.v1.openapi import FORM_BODY
 from capsnet.app.api.v1.routes import add_route
 from capsnet.app.service.call import Call
 from capsnet.app.service.job import decoding_limits, opened_within
@@ -173,5 +173,5 @@ def add_routes(app: FastAPI) -> None:
         return _Streamed(request, with_pictures)
 
     known, summary = queries.FormParameters, "Every field of every page of a form"
-    add_route(app, "form", summary, known, form, FORM_UPLOAD, None, response_model=FormReading)
+    add_route(app, "form", summary, known, form, FORM_BODY, response_model=FormReading)
     add_route(app, "explore/form", "For /forms", known, partial(form, with_pictures=True), {}, include_in_schema=False)

@@ -11,8 +11,8 @@ from capsnet.app.api.multipart import Upload
 from capsnet.app.api.options import Options
 from capsnet.app.api.replies import fields, json_reply, negotiated_reply, reply_work
 from capsnet.app.api.uploads import check_count, check_json_size, may_hold_options, unpack
-from capsnet.app.api.v1 import queries
-from capsnet.app.api.v1.messages import Batch, Pose, upload_forms
+from capsnet.app.api.v1 import openapi, queries
+from capsnet.app.api.v1.messages import Pose
 from capsnet.app.api.v1.routes import Known, add_route
 from capsnet.app.problems import invalid
 from capsnet.app.service.call import Call
@@ -95,25 +95,10 @@ def _only(results: list[Any]) -> Any:
 def add_routes(app: FastAPI) -> None:
     add = partial(add_route, app)
     for name, route in queries.IMAGE_ROUTES.items():
-        add(name, route.summary, route.parameters, _one_image, upload_forms(), response_model=route.result)
-    add(
-        "batch",
-        "Many files at once",
-        queries.BatchParameters,
-        _many_images,
-        upload_forms(many=True),
-        response_model=Batch,
-    )
-    pose = {"required": True, "content": {"application/json": {"schema": Pose.model_json_schema()}}}
-    add(
-        "reconstruct",
-        "Draw a pose",
-        queries.ReconstructParameters,
-        _one_pose,
-        pose,
-        "image/png",
-        response_class=Response,
-    )
+        add(name, route.summary, route.parameters, _one_image, openapi.IMAGE_BODY, response_model=route.result)
+    add("batch", "Many files at once", queries.BatchParameters, _many_images, openapi.BATCH_BODY, openapi.BATCH_REPLY)
+    drawing = queries.ReconstructParameters, _one_pose, openapi.POSE_BODY, openapi.PNG_REPLY
+    add("reconstruct", "Draw a pose", *drawing, response_class=Response)
     add("explore", "For the explorer page", queries.ExploreParameters, _one_image, {}, include_in_schema=False)
 
     @app.get("/v1/explore/limits", include_in_schema=False)

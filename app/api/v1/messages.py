@@ -1,6 +1,6 @@
 """The request and reply schemas that only the service uses. Those of the results are `capsnet.model.results`."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,12 +9,9 @@ from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.checkpoint.classifier import ClassifierArchitecture, ClassifierCard
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.checkpoint.reader_architecture import ReaderArchitecture
-from capsnet.model.options import Method
+from capsnet.model.options import LARGEST_COMPONENT, Method
 from capsnet.model.results.schema import Grid
 from capsnet.model.tasks.model import Model
-from capsnet.model.tasks.reconstruct import LARGEST_COMPONENT
-
-_FILE = {"type": "string", "format": "binary"}
 
 
 class ModelInfo(BaseModel):
@@ -101,52 +98,3 @@ class Pose(BaseModel):
     pose: list[Annotated[float, Field(ge=-LARGEST_COMPONENT, le=LARGEST_COMPONENT, strict=True)]] = Field(
         min_length=POSE_DIM, max_length=POSE_DIM, examples=[[0.2] * POSE_DIM]
     )
-
-
-class BatchItem(BaseModel):
-    """With the fields of the reply that `detail` names, or those of a `Failure`."""
-
-    model_config = ConfigDict(extra="allow")
-
-    index: int
-    filename: str | None
-    status: str
-
-
-class Batch(BaseModel):
-    results: list[BatchItem]
-
-
-def upload_forms(many: bool = False) -> dict[str, Any]:
-    """The OpenAPI request body of an image route. Multipart comes first, which gives /docs its file picker."""
-
-    def holding(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-        return {"schema": {"type": "object", "properties": {name: schema}, "required": [name]}}
-
-    return {
-        "required": True,
-        "content": {
-            "multipart/form-data": holding("file", {"type": "array", "items": _FILE} if many else _FILE),
-            "application/json": holding("image", {"type": "string", "description": "Base64, or a data URL"}),
-            "application/octet-stream": {"schema": _FILE},
-        },
-    }
-
-
-_FORM_PARTS = {
-    "file": "An image, or a TIFF or a PDF of many pages",
-    "fields": "The CSV of the form's boxes",
-    "reference": "The page on which the boxes were traced",
-}
-FORM_UPLOAD = {
-    "required": True,
-    "content": {
-        "multipart/form-data": {
-            "schema": {
-                "type": "object",
-                "properties": {name: {**_FILE, "description": text} for name, text in _FORM_PARTS.items()},
-                "required": ["file", "fields"],
-            }
-        }
-    },
-}

@@ -3,7 +3,7 @@
 from fastapi import FastAPI, Request
 
 from capsnet.app.api.v1.messages import ModelInfo, ModelList, ReaderInfo, describe
-from capsnet.app.problems import PROBLEMS
+from capsnet.app.api.v1.openapi import PROBLEMS
 from capsnet.app.service.service import service_of
 
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -16,7 +16,7 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.options import MAX_ITERATIONS, Ink, Preprocess
 from capsnet.model.results import Capsules, Classification, Explanation, Reading, Routing
 from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.classify import ClassifyQuery
+from capsnet.model.tasks.classify import ClassifyQuery, Detail
 from capsnet.model.tasks.read.box import parse_box
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.pattern import MAX_DIGITS
@@ -47,8 +47,11 @@ class FormParameters(InkParameters):
         return ReadQuery(self.ink)
 
 
-class ReadParameters(InkParameters):
-    box: str | None = Field(None, description="Read only `left,top,right,bottom`, in pixels of the upright upload.")
+class BoxParameters(InkParameters):
+    box: str | None = Field(None, description="Look only at `left,top,right,bottom`, in pixels of the upright upload.")
+
+
+class ReadParameters(BoxParameters):
     digits: str | None = Field(None, description="How many digits the number has, as in `5` or `2-4`.")
     decimals: int | None = Field(
         None, ge=0, le=MAX_DIGITS, description="How many of them follow the separator. `0` drops thousands separators."
@@ -59,33 +62,30 @@ class ReadParameters(InkParameters):
         return ReadQuery(self.ink, parse_box(self.box), self.digits, self.decimals, self.couplings)
 
 
-class ImageParameters(InkParameters):
+class ClassifyParameters(BoxParameters):
+    route: ClassVar[Detail] = "classify"
+
     preprocess: Preprocess = Field(
         "auto", description="`auto`: what the training images went through. `resize`: channels and size only."
     )
 
-
-class ClassifyParameters(ImageParameters):
     def query(self) -> Query:
-        return ClassifyQuery("classify", self.preprocess, self.ink)
+        return ClassifyQuery(self.route, box=parse_box(self.box), **self.model_dump(exclude={"model", "box"}))
 
 
-class CapsulesParameters(ImageParameters):
-    def query(self) -> Query:
-        return ClassifyQuery("capsules", self.preprocess, self.ink)
+class CapsulesParameters(ClassifyParameters):
+    route = "capsules"
 
 
-class ExplainParameters(ImageParameters):
-    def query(self) -> Query:
-        return ClassifyQuery("explain", self.preprocess, self.ink)
+class ExplainParameters(ClassifyParameters):
+    route = "explain"
 
 
-class RoutingParameters(ImageParameters):
+class RoutingParameters(ClassifyParameters):
+    route = "routing"
+
     iterations: int | None = Field(None, ge=1, le=MAX_ITERATIONS, description="By default, as trained.")
     input_poses: bool = Field(False, description="Add the input capsules.")
-
-    def query(self) -> Query:
-        return ClassifyQuery("routing", self.preprocess, self.ink, self.iterations, self.input_poses)
 
 
 class ExploreParameters(Parameters):

@@ -8,9 +8,9 @@ from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from capsnet.app.api.replies import NPZ
 from capsnet.app.api.v1 import queries
-from capsnet.app.problems import PROBLEMS, problem, route_path
+from capsnet.app.api.v1.openapi import PROBLEMS
+from capsnet.app.problems import problem, route_path
 from capsnet.model.errors import CapsnetError
 
 Known = type[queries.Parameters]  # the parameters that a route takes
@@ -45,13 +45,14 @@ def add_route(
     known: Known,
     answer: Callable[[Known, Request], Awaitable[Response]],
     body_schema: dict[str, Any],
-    binary_reply: str | None = NPZ,
+    reply: dict[str, Any] | None = None,
     **documentation: Any,
 ) -> None:
+    """`reply` describes one that no `response_model` can."""
+
     async def endpoint(request: Request) -> Response:
         return await answer(known, request)
 
-    binary = {binary_reply: {"schema": {"type": "string", "format": "binary"}}} if binary_reply else {}
     app.router.add_api_route(
         f"/v1/{name}",
         endpoint,
@@ -60,7 +61,7 @@ def add_route(
         summary=summary,
         operation_id=name,
         tags=["images"],
-        responses={200: {"content": binary}, **PROBLEMS},
+        responses={200: reply or {}, **PROBLEMS},
         openapi_extra={"parameters": queries.documented(known), "requestBody": body_schema},
         **documentation,
     )

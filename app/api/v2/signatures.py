@@ -51,6 +51,6 @@ def signature_of(model: Model) -> Signature:
             "margins": (len(card.measures),),
         },
         [a.channels, a.size, a.size],
-        ("ink", "preprocess"),
+        ("ink", "preprocess", "box"),
         lambda wanted: queries.RoutingParameters if "couplings" in wanted else queries.CapsulesParameters,
     )

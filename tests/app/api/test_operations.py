@@ -69,8 +69,10 @@ def test_the_docs_page_needs_no_cdn_and_offers_a_file_picker(guarded):
     assert len(links) >= 3
     for link in links:
         assert link.startswith("/caps/") and httpx.get(guarded.url + link).status_code == 200
-    forms = httpx.get(f"{guarded.url}/openapi.json").json()["paths"]["/v1/classify"]["post"]["requestBody"]["content"]
-    assert next(iter(forms.values()))["schema"]["properties"]["file"]["format"] == "binary"
+    schema = httpx.get(f"{guarded.url}/openapi.json").json()
+    first, *_ = schema["paths"]["/v1/classify"]["post"]["requestBody"]["content"].values()
+    body = schema["components"]["schemas"][first["schema"]["$ref"].rpartition("/")[2]]
+    assert body["properties"]["file"]["format"] == "binary"
 
 
 def test_cors_is_off_unless_configured(server, guarded):

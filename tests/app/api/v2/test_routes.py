@@ -103,9 +103,9 @@ def test_a_classifiers_options_are_honoured_wherever_they_stand(http, name, valu
 
 
 @pytest.mark.parametrize("place", in_each_place("box", "0,0,900,900"), ids=["query", "request", "input"])
-def test_a_box_reaches_a_reader_and_is_refused_by_a_classifier(http, place):
-    assert "0,0,900,900 reaches outside" in infer(http, "numbers", FILES[7], **place)
-    assert "option of /v1/read" in infer(http, "digits", FILES[7], **place)
+def test_a_box_reaches_either_kind_of_model(http, place):
+    for model in ("numbers", "digits"):
+        assert "0,0,900,900 reaches outside" in infer(http, model, FILES[7], **place)
 
 
 def test_options_that_cannot_hold_are_refused(http):
