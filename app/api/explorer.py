@@ -19,6 +19,7 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml",
 class _Files(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
+        response.headers["cache-control"] = "no-cache"  # or an upgraded page would run the scripts of the old one
         if media_type := _TYPES.get(Path(path).suffix):
             response.headers["content-type"] = f"{media_type}; charset=utf-8"
         return response

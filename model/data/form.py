@@ -5,7 +5,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from capsnet.model.data.spreadsheet import Column, heading_word, parse_rows
+from capsnet.model.data.spreadsheet import Column, Row, heading_word, parse_rows
 from capsnet.model.data.text import unguarded
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import read_file
@@ -14,6 +14,7 @@ from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.pattern import Pattern
 
 _EDGES = ("left", "top", "right", "bottom")
+_SIDES = ("reference_width", "reference_height")
 _ALIKE = 0.7  # how near a heading must come to a known one, to be taken for a slip: `digit`, `decimal places`
 _MAYBE_THOUSANDS = re.compile(r"[1-9][.,][0-9]{3}|1[0-9],[0-9]{3}")
 _COLUMNS = [
@@ -21,6 +22,7 @@ _COLUMNS = [
     *map(Column, _EDGES),
     Column("digits", required=False, may_be_empty=True),
     Column("decimals", required=False, may_be_empty=True),
+    *(Column(side, (heading_word(side),), required=False, may_be_empty=True) for side in _SIDES),
 ]
 
 
@@ -31,6 +33,7 @@ def form_fields(file: Path | bytes, defaults: ReadQuery, encoding: str | None = 
     for heading in rows[0].unread:
         for meant in get_close_matches(heading_word(heading), {"digits", "decimals"} - rows[0].cells.keys(), 1, _ALIKE):
             raise CapsnetError(f"{source}: the column {heading!r} would be ignored: name it {meant!r}, or remove it")
+    defaults = replace(defaults, reference_size=_reference_size(rows, source))
     fields: dict[str, ReadQuery] = {}
     for row in rows:
         name = unguarded(row.cells["name"])
@@ -44,6 +47,16 @@ def form_fields(file: Path | bytes, defaults: ReadQuery, encoding: str | None = 
             raise CapsnetError(f"{row.where}, the field {name!r}: {error}") from None
         fields[name] = replace(defaults, box=box, digits=digits, decimals=decimals)
     return fields
+
+
+def _reference_size(rows: list[Row], source: str) -> tuple[int, int] | None:
+    """It is optional, and a row that was added by hand may leave it out."""
+    sizes = {"x".join(_count(row.cells.get(side)) or "" for side in _SIDES) for row in rows} - {"x"}
+    if not sizes:
+        return None
+    if not (size := re.fullmatch(r"([1-9][0-9]{0,8})x([1-9][0-9]{0,8})", given := ", ".join(sorted(sizes)))):
+        raise CapsnetError(f"{source}: {' and '.join(_SIDES)} must give one size in whole pixels, not {given!r}")
+    return int(size[1]), int(size[2])
 
 
 def _pixels(edge: str, cell: str) -> str:

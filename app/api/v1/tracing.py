@@ -29,7 +29,7 @@ def add_routes(app: FastAPI) -> None:
             {"name": name, "box": one.box, "digits": one.digits or "", "decimals": _cell(one.decimals)}
             for name, one in named.items()
         ]
-        return json_reply({"fields": listed})
+        return json_reply({"fields": listed, "reference_size": next(iter(named.values())).reference_size})
 
 
 def _cell(count: int | None) -> str:

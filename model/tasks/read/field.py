@@ -30,6 +30,7 @@ class ReadQuery:
     digits: int | str | None = None
     decimals: int | None = None
     couplings: bool = False
+    reference_size: tuple[int, int] | None = None  # of the page on which a form's `box` was traced
 
     detail = "read"
     kind = ReaderCard

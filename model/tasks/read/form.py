@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from capsnet.model.arrays import Pixels, Raster
+from capsnet.model.arrays import Bounds, Pixels, Raster
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.alignment.geometry import corners_of, cut, moved, moved_box, scaling, size_of
 from capsnet.model.images.alignment.reference import Reference
@@ -55,8 +55,10 @@ class Form:
     def __init__(self, fields: Mapping[str, ReadQuery], ink: Ink, reference: Picture | None) -> None:
         self.fields, self.ink, self.has_reference = fields, ink, reference is not None
         self._boxes = {name: query.box for name, query in fields.items() if query.box}
+        self._traced_on = next((query.reference_size for query in fields.values()), None)
         self._reference: Reference | None = None
         if reference:
+            self._check_size(reference)
             self._check_inside(reference, "reference", "trace the boxes on that same file", "bad_parameter")
             self._reference = Reference(reference, self._boxes, ink)
             if not self._reference.has_print:
@@ -76,6 +78,7 @@ class Form:
     def place(self, page: Picture) -> list[PlacedField]:
         """A page that does not match is refused."""
         if self._reference is None:
+            self._boxes = self._scaled_boxes(page)
             self._check_inside(page, "page", GIVE_A_REFERENCE, "page_mismatch")
             self._reference = Reference(page, self._boxes, self.ink)
             to_pixels = scaling((page.width, page.height), size_of(page.pixels))
@@ -86,6 +89,21 @@ class Form:
             if self.has_reference:
                 raise
             raise CapsnetError(f"{error}. The first page served as one: {GIVE_A_REFERENCE}", error.code) from None
+
+    def _check_size(self, reference: Picture) -> None:
+        """Another scan has other margins too, so scaled boxes could cut off a digit with nobody to see it."""
+        if self._traced_on and self._traced_on != (reference.width, reference.height):
+            raise CapsnetError(
+                f"the boxes were traced on a page of {self._traced_on[0]}x{self._traced_on[1]} pixels, but the "
+                f"reference has {reference.width}x{reference.height}: give that page as the reference, or load the "
+                "boxes on this one at /forms, check their places and save them"
+            )
+
+    def _scaled_boxes(self, page: Picture) -> dict[str, Bounds]:
+        size = page.width, page.height
+        scale = np.tile(np.divide(size, self._traced_on or size), 2)
+        boxes = {name: query.box for name, query in self.fields.items() if query.box}
+        return {name: tuple(np.rint(scale * box).astype(int).tolist()) for name, box in boxes.items()}
 
     def _check_inside(self, page: Picture, what: str, remedy: str, code: str) -> None:
         for name, box in self._boxes.items():

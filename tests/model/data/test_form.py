@@ -49,3 +49,12 @@ def test_excels_unicode_text_is_named():
 def test_counts_as_pandas_writes_them():
     fields = form_fields(f"{HEADER}zip,1,2,3,4,5.0,\nsum,1,2,3,4,,2.0".encode(), ReadQuery())
     assert (fields["zip"].digits, fields["sum"].decimals) == ("5", 2)
+
+
+def test_the_references_size_holds_for_every_row_and_must_be_one():
+    header = "name,left,top,right,bottom,Reference Width,reference_height\n"
+    fields = form_fields(f"{header}zip,1,2,3,4,600.0,800\nsum,1,2,3,4".encode(), ReadQuery())
+    assert [field.reference_size for field in fields.values()] == [(600, 800)] * 2
+    for rows in ("zip,1,2,3,4,600,", "zip,1,2,3,4,0,800", "zip,1,2,3,4,600,800\nsum,1,2,3,4,601,801"):
+        with pytest.raises(CapsnetError, match="must give one size"):
+            form_fields((header + rows).encode(), ReadQuery())

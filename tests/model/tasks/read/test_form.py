@@ -69,6 +69,16 @@ def test_a_bad_reference_is_refused(model, reference, words):
         read(model, [], reference=reference)
 
 
+def test_boxes_that_know_their_references_size_refuse_another_and_are_scaled_to_a_first_page(model):
+    fields = {"zip": ReadQuery(box=field_box(0), reference_size=A4)}
+    larger = form_page(["40", ""]).resize((1890, 2673))
+    with pytest.raises(CapsnetError, match="traced on a page of 1260x1782 pixels, but the reference has 1890x2673"):
+        Form.of(fields, "auto", larger)
+    for reference in (form_page(["", ""]), None):
+        field = ReadForm(model, Form.of(fields, "auto", reference)).read_page(pages_of(larger)[0]).fields["zip"]
+        assert field.text == "40" and field.corners[0] == pytest.approx([360, 270], abs=3)
+
+
 def test_a_page_is_uncertain_if_any_field_is(model):
     page = pages_of(form_page(TEXTS))
     queries = {"fits": ReadQuery(box=field_box(0)), "too short": ReadQuery(box=field_box(3), digits=9)}
