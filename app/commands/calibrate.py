@@ -1,5 +1,6 @@
 """`capsnet calibrate`."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -26,20 +27,22 @@ def calibrate(
     It uses the validation split of DATA, or else its test split, or else all of it.
     """
     from capsnet.app.commands.output.tightened import print_tightened
-    from capsnet.model.checkpoint.folder import CARD
-    from capsnet.model.data.summary import SPLITS_FILE
-    from capsnet.model.evaluation.answers import held_out
+    from capsnet.model.checkpoint.folder import CARD, SPLITS, check_destination
+    from capsnet.model.evaluation.held_out import held_out
     from capsnet.model.evaluation.kinds import samples_for
     from capsnet.model.evaluation.tightening import tighten
-    from capsnet.model.system.atomic import check_writable, current
+    from capsnet.model.system.atomic import current
+    from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.model import load_model
 
     if current(out, CARD).exists():
         raise CapsnetError(f"{out} holds a checkpoint: choose another --out")
-    check_writable(out)
+    splits = {file.name: file.read_bytes() for file in Path(checkpoint).glob(SPLITS)}
+    check_destination(out, splits, (data, fields, reference))
     model = load_model(checkpoint, device=device)
     samples = held_out(samples_for(model, data, encoding, fields, reference), checkpoint, "validation", "test")
     tightened = tighten(model, samples, max_error)
-    splits = {file.name: file.read_bytes() for file in Path(checkpoint).glob(SPLITS_FILE)}
     replace(model.checkpoint, card=tightened.card).write(out, splits)
-    print_tightened(tightened, max_error, out)
+    with saying_how_far(lambda: f"the checkpoint in {out} is complete"):
+        print_tightened(tightened, max_error, out)
+        sys.stdout.flush()

@@ -1,5 +1,7 @@
 """`capsnet evaluate`."""
 
+import sys
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -22,16 +24,19 @@ def evaluate(
 ) -> None:
     """Measure a checkpoint on the test split of DATA, or on all of it if it has none."""
     from capsnet.app.commands.output.evaluation import print_evaluation
-    from capsnet.app.commands.output.mistakes import check_destination, write_mistakes
+    from capsnet.app.commands.output.mistakes import check_mistakes, write_mistakes
     from capsnet.model.evaluation import kinds
-    from capsnet.model.evaluation.answers import held_out
+    from capsnet.model.evaluation.held_out import held_out
+    from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.model import load_model
 
-    if mistakes:
-        check_destination(mistakes, data)
     model = load_model(checkpoint, device=device)
-    samples = held_out(kinds.samples_for(model, data, encoding, fields, reference), checkpoint, "test")
-    report, answers = kinds.evaluate(model, samples, iterations)
-    print_evaluation(report, json)
+    listed = cache(lambda: kinds.samples_for(model, data, encoding, fields, reference))
     if mistakes:
-        write_mistakes(answers, f"Mistakes of {model.name} on {data}", mistakes)
+        check_mistakes(mistakes, (data, fields, reference), listed)
+    report, answers = kinds.evaluate(model, held_out(listed(), checkpoint, "test", or_trained_on=True), iterations)
+    print_evaluation(report, json)
+    sys.stdout.flush()
+    if mistakes:
+        with saying_how_far(lambda: f"the report is complete, but {mistakes} was not written"):
+            write_mistakes(answers, f"Mistakes of {model.name} on {data}", mistakes)

@@ -2,8 +2,11 @@
 
 import multiprocessing
 import signal
+import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import cast
 
 from capsnet.model.images.formats import use_one_thread
 from capsnet.model.images.pages import Page
@@ -11,11 +14,11 @@ from capsnet.model.options import Device
 from capsnet.model.results.form import PageReading, PageResult
 from capsnet.model.system.allocator import return_blocks_over
 from capsnet.model.system.cores import usable_cores
+from capsnet.model.system.stopping import Stopped
 from capsnet.model.tasks.model import load_model
 from capsnet.model.tasks.read.form import Form, ReadForm
 
 _PAGES_PER_PROCESS = 3  # starting a process takes about as long as reading these
-_task: ReadForm  # that of a process of the pool
 
 
 def read_forms(pages: list[Page], form: Form, checkpoint: str, device: Device) -> Iterator[PageResult]:
@@ -30,11 +33,45 @@ def _in_pool(pages: Iterator[Page], task: ReadForm, checkpoint: str, processes: 
         yield (result := task.read_page(page))
         if isinstance(result, PageReading):
             break
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start, (task.form, checkpoint)) as pool:
-        try:
-            yield from pool.map(_read_page, pages)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    try:
+        workers = [_start_worker() for _ in range(processes)]
+        for worker in workers:
+            worker.send((task.form, checkpoint))
+        yield from _share(list(pages), workers)
+    except (EOFError, ConnectionError):
+        raise Stopped("a worker process died, perhaps for lack of memory") from None
+    finally:
+        for process in multiprocessing.active_children():
+            process.terminate()
+
+
+def _start_worker() -> Connection:
+    """Its own pipe tells either side when the other has died, which a pool's shared queue does not."""
+    ours, theirs = multiprocessing.Pipe()
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # the worker inherits this: Ctrl-C is for the command
+    try:
+        multiprocessing.get_context("spawn").Process(target=_work, args=(theirs,), daemon=True).start()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        theirs.close()
+    return ours
+
+
+def _share(pages: list[Page], idle: list[Connection]) -> Iterator[PageResult]:
+    """Give each idle worker a page, and yield the results in order."""
+    waiting = list(enumerate(pages))[::-1]
+    busy: dict[Connection, int] = {}
+    results: dict[int, PageResult] = {}
+    for wanted in range(len(pages)):
+        while wanted not in results:
+            while idle and waiting:
+                worker = idle.pop()
+                busy[worker], page = waiting.pop()
+                worker.send(page)
+            for worker in cast(list[Connection], wait(busy)):
+                results[busy.pop(worker)] = worker.recv()
+                idle.append(worker)
+        yield results.pop(wanted)
 
 
 def _load(form: Form, checkpoint: str, device: Device) -> ReadForm:
@@ -43,11 +80,10 @@ def _load(form: Form, checkpoint: str, device: Device) -> ReadForm:
     return ReadForm(load_model(checkpoint, device=device, threads=1), form)
 
 
-def _start(form: Form, checkpoint: str) -> None:
-    global _task
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which then ends the pool
-    _task = _load(form, checkpoint, "cpu")
-
-
-def _read_page(page: Page) -> PageResult:
-    return _task.read_page(page)
+def _work(command: Connection) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # as an exception, it also ends a process that draws a PDF
+    with suppress(EOFError, ConnectionError):
+        form, checkpoint = command.recv()
+        task = _load(form, checkpoint, "cpu")
+        while True:
+            command.send(task.read_page(command.recv()))

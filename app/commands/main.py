@@ -3,12 +3,14 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from capsnet.app.commands import calibrate, evaluate, explain, predict, read, serve, train
+from capsnet.app.commands.stopping import Ended, stoppable
 from capsnet.model.errors import CapsnetError
 
 cli = typer.Typer(
@@ -17,16 +19,9 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    serve.serve,
-    predict.predict,
-    read.read,
-    explain.explain,
-    train.train,
-    evaluate.evaluate,
-    calibrate.calibrate,
-):
-    cli.command()(command)
+cli.command()(serve.serve)  # its supervisor handles the signals
+for command in (predict.predict, read.read, explain.explain, train.train, evaluate.evaluate, calibrate.calibrate):
+    cli.command()(stoppable()(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -47,15 +42,17 @@ def _options(
 def main() -> None:
     if sys.stdout is None:
         sys.exit("capsnet: standard output is closed: redirect it to a file, or to the null device")
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     # The commands run one image per core, and OpenCV's own threads would only compete with them.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     logging.basicConfig(format="%(message)s")
     try:
         sys.exit(cli(sys.argv[1:] or ["--help"], "capsnet", standalone_mode=False))
+    except Ended as error:
+        message, status = error.args
     except (CapsnetError, OSError) as error:
         message, status = str(error), 1
     except typer.TyperException as error:  # a mistake in the command line
         message, status = error.format_message(), 2
-    print("capsnet:", " ".join(message.split("\n")), file=sys.stderr)
+    with suppress(OSError):  # standard error may share the closed pipe or the full disk
+        print("capsnet:", " ".join(message.split("\n")), file=sys.stderr)
     sys.exit(status)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
+from capsnet.app.commands.stopping import uninterrupted
 from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import Opened
@@ -29,13 +30,17 @@ class Place:
 
 
 class Pages:
-    """Iterate over `run` or `paired` to get each page's place with its result, and then call `report`."""
+    """Iterate over `run` or `paired` to get each page's place with its result, and then call `report`.
+
+    What is printed for a page is written, whole, when the next is taken.
+    """
 
     def __init__(self, paths: list[Path]) -> None:
         self.pages: list[Page] = []
         self._places: list[Place] = []
         self._passed_over: list[Path] = []
         self._failures: list[str] = []
+        self._done = 0
         for path in paths:
             for file in self._files_in(path) if path.is_dir() else [path]:
                 self._add(file)
@@ -54,6 +59,13 @@ class Pages:
                 if isinstance(result, Failure):
                     self._failures.append(f"{place}: {result.detail}")
                 yield place, result
+                with uninterrupted():
+                    sys.stdout.flush()
+                    self._done += 1
+
+    def how_far(self) -> str:
+        following = "".join(f", and the next is {printable(str(place))}" for place in self._places[self._done :][:1])
+        return f"{self._done} of {len(self.pages)} pages are done{following}"
 
     def report(self) -> bool:
         """Say what was left out. Returns whether every page could be read."""

@@ -24,17 +24,22 @@ def predict(
     """Classify images. The exit status is 1 if any could not be read."""
     if json + csv + (npz is not None) > 1:
         raise CapsnetError("choose one of --json, --csv and --npz")
-    from capsnet.app.commands.output.predictions import write_predictions
+    from capsnet.app.commands.output.predictions import is_archive, write_predictions
     from capsnet.app.commands.pages import Pages
     from capsnet.model.checkpoint.classifier import ClassifierCard
+    from capsnet.model.system.outputs import check_outputs
+    from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
 
+    if npz:
+        check_outputs([npz], paths, is_archive)
     model = load_model(checkpoint, device=device)
     with_poses = npz or model.checkpoint.card_of(ClassifierCard).measures
     task = ClassifyQuery("capsules" if with_poses else "classify", preprocess, ink).task(model)
     pages = Pages(paths)
     rows = ((str(place), result) for place, result in pages.run(task))
-    write_predictions(rows, task, npz or ("json" if json else "csv" if csv else "text"))
+    with saying_how_far(lambda: pages.how_far() + (f", but {npz} was not written" if npz else "")):
+        write_predictions(rows, task, npz or ("json" if json else "csv" if csv else "text"))
     if not pages.report():
         raise typer.Exit(1)

@@ -37,10 +37,13 @@ def read(
         raise CapsnetError("choose one of --box and --fields")
     if reference and not fields:
         raise CapsnetError("--reference is the page on which a form's boxes were traced: give those with --fields")
+    if encoding and not fields:
+        raise CapsnetError("--encoding is that of the CSV which --fields names, and the output is UTF-8: leave it out")
     from capsnet.app.commands.forms import read_forms
     from capsnet.app.commands.output import readings
     from capsnet.app.commands.pages import Pages
     from capsnet.model.data.form import form_fields
+    from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.model import load_model
     from capsnet.model.tasks.read.box import parse_box
     from capsnet.model.tasks.read.field import ReadQuery
@@ -48,6 +51,9 @@ def read(
 
     query = ReadQuery(ink, parse_box(box), digits, decimals)
     queries = form_fields(fields, query, encoding) if fields else None
+    for name in [name for name in ("digits", "decimals") if getattr(query, name) is not None]:
+        if fields and None not in (getattr(own, name) for own in form_fields(fields, ReadQuery(), encoding).values()):
+            raise CapsnetError(f"--{name} would have no effect, since {fields} gives every field its own")
     pages = Pages(paths)
     rows: Any  # each page's place, with a reading or a form's readings
     if queries:
@@ -55,15 +61,17 @@ def read(
         rows = pages.paired(read_forms(pages.pages, form, checkpoint, device))
     else:
         rows = pages.run(query.task(load_model(checkpoint, device=device)))
-    if json:
-        readings.print_json(rows)
-    elif not csv:
-        readings.print_lines(rows)
-    elif queries:
-        readings.print_form_table(rows, list(queries))
-    else:
-        readings.print_table(rows)
+    with saying_how_far(pages.how_far):
+        if json:
+            readings.print_json(rows)
+        elif not csv:
+            readings.print_lines(rows)
+        elif queries:
+            readings.print_form_table(rows, list(queries))
+        else:
+            readings.print_table(rows)
     if queries and not reference:
-        print(f"capsnet: every field is uncertain, as nothing confirms its place: {GIVE_A_REFERENCE}", file=sys.stderr)
+        hint = f"every field is uncertain, as nothing confirms its place. To get `ok`, {GIVE_A_REFERENCE}"
+        print(f"capsnet: {hint}", file=sys.stderr)
     if not pages.report():
         raise typer.Exit(1)

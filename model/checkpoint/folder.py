@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,10 +20,19 @@ from capsnet.model.checkpoint.graphs import Graph, graph_file
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.errors import CapsnetError
 from capsnet.model.system.atomic import current, write_together
+from capsnet.model.system.outputs import check_outputs, record_outputs, sha256_of
 
 CARD = "card.json"
 WEIGHTS = "model.safetensors"
+SPLITS, METRICS, CURVES = "splits.csv", "metrics.csv", "training.png"  # a run leaves these beside its checkpoint
 
+_GRAPH_FILES = tuple(map(graph_file, get_args(Graph)))
+_BEGINNINGS = {
+    SPLITS: "\N{BYTE ORDER MARK}path,".encode(),
+    METRICS: b"epoch,loss,validation_error,",
+    CURVES: b"\x89PNG",
+}
+_TOGETHER_SECONDS = 10  # files that were written or copied together are no further apart in age
 _SHIPPED = Path(capsnet.weights.__file__).parent
 _CARDS: dict[str, TypeAdapter[Any]] = {"classifier": TypeAdapter(ClassifierCard), "reader": TypeAdapter(ReaderCard)}
 
@@ -77,10 +86,28 @@ class Checkpoint:
     def write(self, folder: Path, extras: Mapping[str, bytes] | None = None) -> None:
         """At every moment the folder holds its old checkpoint or this one. `extras` are other files to write."""
         card = json.dumps(asdict(self.card), indent=2, ensure_ascii=False) + "\n"
+        record_outputs(folder, extras or {})
         write_together(folder, {**self.files, **(extras or {}), CARD: card.encode()})
-        for name in set(map(graph_file, get_args(Graph))) - self.files.keys():
+        for name in set(_GRAPH_FILES) - self.files.keys():
             with suppress(OSError):  # a graph of the old checkpoint only wastes space
                 (folder / name).unlink()
+
+
+def check_destination(folder: Path, extras: Iterable[str] = (), inputs: Iterable[str | Path | None] = ()) -> None:
+    """Before the work that ends in `Checkpoint.write`. The caller decides whether an old checkpoint may go."""
+
+    def is_of_old_checkpoint(file: Path) -> bool:
+        card = current(folder, CARD)
+        fields = json.loads(card.read_bytes())
+        if WEIGHTS not in fields["files"] or "architecture" not in fields:
+            return False
+        if file.name in _BEGINNINGS:  # release 3 kept no record of these
+            is_newer = file.stat().st_mtime > (folder / WEIGHTS).stat().st_mtime + _TOGETHER_SECONDS
+            has_run = fields["training"]["epochs"]
+            return bool(has_run) and not is_newer and file.read_bytes().startswith(_BEGINNINGS[file.name])
+        return file.name == CARD or sha256_of(file) == fields["files"][file.name]
+
+    check_outputs([folder / name for name in (CARD, WEIGHTS, *_GRAPH_FILES, *extras)], inputs, is_of_old_checkpoint)
 
 
 def _refusal(detail: str) -> CapsnetError:

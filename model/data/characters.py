@@ -24,4 +24,4 @@ def character_samples(file: str) -> list[Sample]:
         raise CapsnetError(
             f"{file} must hold uint8 images [N, H, W], a text for each, and no split but train, validation or test"
         )
-    return [Sample(image, str(text), split) for image, text, split in zip(images, texts, splits, strict=True) if split]
+    return [Sample(images[k], str(texts[k]), split, index=k) for k, split in enumerate(splits) if split]

@@ -1,7 +1,8 @@
 """The corrected table of a form, as labelled fields for training or measuring a reader."""
 
 import logging
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,25 +11,27 @@ from tqdm import tqdm
 
 from capsnet.model.data.fields import field_samples, field_text
 from capsnet.model.data.form import form_fields
-from capsnet.model.data.samples import Sample
+from capsnet.model.data.samples import UNLABELLED, UNREADABLE, Sample, usable
 from capsnet.model.data.spreadsheet import Column, MissingColumns, Row, read_rows
 from capsnet.model.data.table import PATH, sample_of
 from capsnet.model.data.text import listed, printable, unguarded
+from capsnet.model.data.truth import HOW_TO_CHECK, is_checked
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.pages import pages_of
 from capsnet.model.tasks.read.field import ReadQuery
 from capsnet.model.tasks.read.form import Form, decode_page
+from capsnet.model.tasks.read.pattern import Pattern
 
 log = logging.getLogger(__name__)
 
 # Without the usual synonyms of `split`, which could be the names of fields.
 _COLUMNS = [PATH, Column("page", required=False, may_be_empty=True), Column("split", required=False)]
-_TRUSTED, _DOUBTFUL = ("checked", "ok", "blank", ""), ("uncertain", "error")
+_LEFT_OUT = {"checked": "", "ok": "", "blank": "", "": "", "uncertain": "doubtful and not checked", "error": UNREADABLE}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FormSample(Sample):
-    """A field that was cut from its page."""
+    """A field of a form. Its source is cut from its page, unless it is left out."""
 
     place: str  # the file, the page and the field
     query: ReadQuery  # what the form says of its digits and decimals
@@ -41,7 +44,10 @@ class FormSample(Sample):
 def reader_samples(
     data: str, encoding: str | None, fields: str | Path | None = None, reference: str | Path | None = None
 ) -> list[Sample]:
-    """With `fields`, `data` may be a form's table, as `capsnet read --csv` and the page /forms write it."""
+    """With `fields`, `data` may be a form's table, as `capsnet read --csv` and the page /forms write it.
+
+    Those that are left out are listed too.
+    """
     if not fields:
         if reference:
             raise CapsnetError("--reference is the page on which a form's boxes were traced: give those with --fields")
@@ -61,50 +67,79 @@ def reader_samples(
     return _cut_fields(rows, table, Form.of(queries, "auto", reference))
 
 
+def check_fields_used(samples: Sequence[Sample], fields: str | Path | None) -> None:
+    if fields and not any(isinstance(sample, FormSample) for sample in samples):
+        raise CapsnetError(
+            f"--fields would have no effect, since no column of the data is named as a field of {fields}"
+        )
+
+
 def _cut_fields(rows: list[Row], table: Path, form: Form) -> list[Sample]:
     samples: list[Sample] = []
     pages_in, seen = cache(pages_of), set[str]()
-    labelled = [(row, *_labels(row, form.fields)) for row in rows]  # first, so that a mistake is found at once
-    for row, labels, _ in tqdm(labelled, desc="aligning", unit="page", disable=None):
-        whole, number = sample_of(row, [], table), _page_number(row)
-        if (page_name := f"{whole.path}#page={number}") in seen:
+    labelled = [list(_cells(row, table, form.fields)) for row in rows]  # first, so that a mistake is found at once
+    for row, cells in zip(tqdm(rows, desc="aligning", unit="page", disable=None), labelled, strict=True):
+        file, number = sample_of(row, [], table).path, _page_number(row)
+        if (page_name := f"{file}#page={number}") in seen:
             raise CapsnetError(f"{row.where} lists page {number} of {row.cells['path']!r} again")
         seen.add(page_name)
-        if not labels and not form.awaits_first_page:
-            continue
-        try:
-            if number > len(pages := pages_in(Path(whole.path))):
-                raise CapsnetError(f"the file ends at page {len(pages)}")
-            placed = form.place(decode_page(pages[number - 1], form.ink))
-        except CapsnetError as error:
-            log.warning("skipped %s", printable(f"{page_name}: {error}"))
-            continue
-        for field in placed:
-            if (name := field.name) in labels:
-                place, query = f"{page_name}&field={name}", replace(form.fields[name], box=None)
-                samples.append(FormSample(field.cut()[0], labels[name], whole.split, place=place, query=query))
-    if doubtful := sum(count for *_, count in labelled):
-        log.warning("left out %d doubtful cells of %s: to use one, set its status to 'checked'", doubtful, table)
-    if not samples:
-        raise CapsnetError(f"{table} gives no field: keep it beside its scans, and check some of its cells")
+        placed = {}
+        if usable(cell for _, cell in cells) or form.awaits_first_page:
+            try:
+                if number > len(pages := pages_in(Path(file))):
+                    raise CapsnetError(f"the file ends at page {len(pages)}")
+                placed = {field.name: field for field in form.place(decode_page(pages[number - 1], form.ink))}
+            except CapsnetError as error:
+                log.warning("skipped %s", printable(f"{page_name}: {error}"))
+        for name, cell in cells:
+            if cell.left_out or name not in placed:
+                samples.append(replace(cell, left_out=cell.left_out or "on a page that could not be aligned"))
+            else:
+                samples.append(replace(cell, source=placed[name].cut()[0]))
+    reasons = Counter(sample.left_out for sample in samples if sample.left_out)
+    left_out = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+    if not usable(samples):
+        raise CapsnetError(f"{table} gives no field ({left_out}): keep it beside its scans. {HOW_TO_CHECK}")
+    if reasons:
+        log.warning(
+            "left out %s, among the cells of %s. A doubtful one counts if its status is 'checked'", left_out, table
+        )
     return samples
 
 
-def _labels(row: Row, queries: Mapping[str, ReadQuery]) -> tuple[dict[str, str], int]:
-    """The texts that can be trusted under their fields' names, and how many others the reader was unsure of."""
-    cells = {unguarded(heading): cell for heading, cell in row.unread.items()}
-    labels, doubtful = {}, 0
+def _cells(row: Row, table: Path, queries: Mapping[str, ReadQuery]) -> Iterator[tuple[str, FormSample]]:
+    """Each field's name, and its sample, which is still to be cut from the page."""
+    cells, page = {unguarded(heading): cell for heading, cell in row.unread.items()}, sample_of(row, [], table)
     for name in filter(cells.__contains__, queries):
         where, status = f"{row.where}, the field {name!r}", cells.get(f"{name}_status", "").lower()
-        if status not in _TRUSTED + _DOUBTFUL:
+        if status not in _LEFT_OUT:
             raise CapsnetError(f"{where}: the status {status!r} is unknown: write 'checked' for a cell that is right")
-        if status in _TRUSTED:
-            try:
-                labels[name] = _with_decimals(field_text(cells[name], where), queries[name].decimals)
-            except CapsnetError as error:  # a note such as "illegible"
-                log.warning("skipped %s", printable(str(error)))
-        doubtful += status == "uncertain"
-    return labels, doubtful
+        query = replace(queries[name], box=None)
+        text, left_out = ("", _LEFT_OUT[status]) if _LEFT_OUT[status] else _label(cells[name], query, where)
+        place, checked = f"{page.path}#page={_page_number(row)}&field={name}", is_checked(status, text)
+        yield (
+            name,
+            FormSample(page.source, text, page.split, checked=checked, left_out=left_out, place=place, query=query),
+        )
+
+
+def _label(cell: str, query: ReadQuery, where: str) -> tuple[str, str]:
+    """The text, or why the cell is left out."""
+    try:
+        text = _with_decimals(field_text(cell, where), query.decimals)
+    except CapsnetError as error:  # a note such as "illegible"
+        log.warning("skipped %s", printable(str(error)))
+        return "", UNLABELLED
+    counts, digits = Pattern.parse(query.digits, query.decimals).digits, sum(map(str.isdigit, text))
+    # A spreadsheet drops leading zeros, unless an apostrophe keeps the cell as text.
+    if counts and 0 < digits < counts[0] and not cell.startswith("'"):
+        log.warning(
+            "skipped %s: %s has %d digits, not %s, so a spreadsheet may have dropped a zero. "
+            "Type it as it is written, after an apostrophe",
+            *(printable(where), text, digits, query.digits),
+        )
+        return "", "with a lost zero"
+    return text, ""
 
 
 def _with_decimals(text: str, decimals: int | None) -> str:

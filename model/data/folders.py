@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from capsnet.model.data.samples import ONLY_CLASS, Sample, clean_label, in_split, split_named
+from capsnet.model.data.samples import ONLY_CLASS, UNLABELLED, Sample, clean_label, in_split, split_named, usable
 from capsnet.model.data.spreadsheet import MissingColumns
 from capsnet.model.data.table import table_samples
 from capsnet.model.data.text import listed
@@ -35,13 +35,18 @@ def folder_samples(folder: Path, encoding: str | None = None, measures: Sequence
             sample for child, split in named.items() for sample in in_split(_labelled(child, encoding, measures), split)
         ]
     unread = sorted(file for file in folder.glob("*.csv") if file.name not in _TABLES and not is_hidden(file.name))
-    if unread and not samples:
+    if unread and not usable(samples):
         raise CapsnetError(f"{folder} has no folder for each class: if {unread[0]} holds the labels, give that file")
-    if not samples:
+    if not usable(samples):
         raise CapsnetError(f"{folder} holds no class folders with images, no {' or '.join(_TABLES)}, and no IDX files")
     if unread:
         log.warning("%s is not read: to take the labels from it, give that file in place of its folder", unread[0])
     return samples
+
+
+def holds_table(folder: Path) -> bool:
+    """In itself, in a split, or in a folder that an archive put between them."""
+    return any(any(folder.glob("*/" * depth + name)) for depth in range(3) for name in _TABLES)
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -64,10 +69,12 @@ def _labelled(folder: Path, encoding: str | None, measures: Sequence[str]) -> li
     files = [(file, file.relative_to(folder).parts[:-1]) for file in image_files(folder)]
     if measures and not any(parents for _, parents in files) and not any(folder.glob("*.csv")):
         return [Sample(file, ONLY_CLASS, "train") for file, _ in files]
-    if loose := sum(not parents and bool(file.suffix) for file, parents in files):
-        log.warning("passed over %d images in %s, which are in no class folder", loose, folder)
+    if loose := [
+        Sample(file, "", "train", left_out=UNLABELLED) for file, parents in files if file.suffix and not parents
+    ]:
+        log.warning("passed over %d images in %s, which are in no class folder", len(loose), folder)
     _check_classes({parents[:2] for _, parents in files if len(parents) > 1}, folder)
-    return [Sample(file, clean_label(parents[0]), "train") for file, parents in files if parents]
+    return [Sample(file, clean_label(parents[0]), "train") for file, parents in files if parents] + loose
 
 
 def _check_classes(nested: set[tuple[str, ...]], folder: Path) -> None:

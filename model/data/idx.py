@@ -93,7 +93,7 @@ def idx_samples(folder: Path, labels: tuple[str, ...] = ()) -> list[Sample]:
         if len(images) != len(numbers):
             raise CapsnetError(f"{folder} has {len(images)} {split} images but {len(numbers)} labels")
         names = [*labels, *map(str, range(len(labels), 256))]
-        samples += [Sample(image, names[n], split) for image, n in zip(images, numbers, strict=True)]
+        samples += [Sample(images[k], names[n], split, index=k) for k, n in enumerate(numbers)]
     return samples
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from capsnet.model.data.characters import character_samples, holds_characters
-from capsnet.model.data.folders import folder_samples
+from capsnet.model.data.folders import folder_samples, holds_table
 from capsnet.model.data.idx import NAMED, fetch, idx_samples
-from capsnet.model.data.samples import Sample, in_split, split_named
+from capsnet.model.data.samples import Sample, in_split, split_named, usable
 from capsnet.model.data.table import table_samples
 from capsnet.model.errors import CapsnetError
 
@@ -16,6 +16,10 @@ log = logging.getLogger(__name__)
 
 def list_samples(data: str, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
     """`measures` name numeric columns to read. With any, images need no labels."""
+    return usable(list_with_left_out(data, encoding, measures))
+
+
+def list_with_left_out(data: str, encoding: str | None, measures: Sequence[str]) -> list[Sample]:
     if data in NAMED:
         return idx_samples(fetch(data, NAMED[data]), NAMED[data].labels)
     path = Path(data)
@@ -28,6 +32,14 @@ def list_samples(data: str, encoding: str | None = None, measures: Sequence[str]
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise CapsnetError(f"{data} is not a CSV file: unpack an archive, or save a spreadsheet as CSV")
     return table_samples(path, encoding, measures)
+
+
+def check_encoding(sources: Sequence[str], encoding: str | None) -> None:
+    def may_be_csv(data: str) -> bool:
+        return data not in NAMED and (holds_table(Path(data)) if Path(data).is_dir() else not holds_characters(data))
+
+    if encoding and not any(map(may_be_csv, sources)):
+        raise CapsnetError(f"--encoding is that of a CSV, and none is read for {', '.join(sources)}: leave it out")
 
 
 def list_sources(sources: Sequence[str], encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:

@@ -44,6 +44,7 @@ def prepare_all(
         except CapsnetError as error:
             return str(error)
 
+    skipped = 0
     with (
         ThreadPoolExecutor(usable_cores()) as pool,
         tqdm(total=len(samples), desc=purpose, disable=None) as bar,
@@ -55,9 +56,12 @@ def prepare_all(
             for sample, outcome in zip(chunk, outcomes, strict=True):
                 if isinstance(outcome, str):
                     log.warning("skipped %s", printable(f"{sample.path}: {outcome}"))
+                    skipped += 1
                 else:
                     yield sample, outcome
                 bar.update()
+    if skipped:
+        log.warning("left out %d of the %d images, which could not be read", skipped, len(samples))
 
 
 def load(samples: list[Sample], method: Method, size: int, channels: int, kept_labels: tuple[str, ...] = ()) -> Dataset:

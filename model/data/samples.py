@@ -12,6 +12,7 @@ from capsnet.model.arrays import Pixels
 Split = Literal["train", "validation", "test"]
 
 ONLY_CLASS = "object"  # the label of images that are only to be measured
+UNLABELLED, UNREADABLE = "with no label", "unreadable"  # reasons to be left out
 
 _SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -30,6 +31,9 @@ class Sample:
     parts: tuple[Pixels, ...] = ()  # a separate picture for each label, if the data has them
     # Of the measures that its source has a column for. None is an empty cell.
     values: Mapping[str, float | None] = field(default_factory=dict, hash=False)
+    index: int | None = None  # its place in a file of many images, from 0
+    checked: bool = field(default=True, compare=False)  # False if the label is a model's answer that nobody confirmed
+    left_out: str = ""  # why it cannot be used, in words that follow a count. It is listed only to be counted
 
     @classmethod
     def of(cls, source: Path | Pixels, labels: Sequence[str], split: Split) -> "Sample":
@@ -49,6 +53,10 @@ def split_named(name: str) -> Split | None:
     """For a folder, a file or a cell, such as "val", "Training Set" or "test_images"."""
     match = _SPLIT_NAME.fullmatch(re.sub(r"[\s_-]", "", name.lower()))
     return _SPLIT_WORDS[match[1]] if match else None
+
+
+def usable(samples: Iterable[Sample]) -> list[Sample]:
+    return [sample for sample in samples if not sample.left_out]
 
 
 def in_split(samples: list[Sample], split: Split) -> list[Sample]:

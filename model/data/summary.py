@@ -1,20 +1,18 @@
 """Tell the user what a run takes the data to be."""
 
-import csv
 import logging
 import os
-from pathlib import Path
 
 import numpy as np
 
+from capsnet.model.checkpoint.folder import SPLITS
 from capsnet.model.data.dataset import NO_CLASS, Catalogue
-from capsnet.model.data.samples import Sample
+from capsnet.model.data.seen import splits_csv
 from capsnet.model.data.splits import BLANK
-from capsnet.model.data.text import listed, printable, spreadsheet_text, to_csv
+from capsnet.model.data.text import listed, printable
+from capsnet.model.data.truth import warn_of_unchecked
 
 log = logging.getLogger(__name__)
-
-SPLITS_FILE = "splits.csv"
 
 
 def announce(data: Catalogue) -> None:
@@ -32,11 +30,12 @@ def announce(data: Catalogue) -> None:
         log.info("the validation images are held out of the training images")
     originals = _originals(data)
     for split in ("validation", "test"):
+        warn_of_unchecked(split, (data.samples[row] for row in data.splits[split]))
         if copies := [_name(data, row) for row in data.splits[split] if row in originals]:
             log.warning(
                 "%d of the %d %s images are copies of training images, so the %s error is too low: %s. "
                 "The column copy_of in %s will list them all",
-                *(len(copies), len(data.splits[split]), split, split, listed(copies), SPLITS_FILE),
+                *(len(copies), len(data.splits[split]), split, split, listed(copies), SPLITS),
             )
     labels = [set(sample.labels) for sample in data.samples]
     if disputed := [_name(data, row) for row, first in originals.items() if labels[row] != labels[first]]:
@@ -48,24 +47,15 @@ def splits_table(data: Catalogue) -> bytes:
     originals = _originals(data)
     measures = list(dict.fromkeys(name for sample in data.samples for name in sample.values))
     one_each = all(len(sample.labels) == 1 for sample in data.samples)
-    rows = [("path", *(["label"] if one_each else data.labels), *measures, "split", "copy_of")]
+    header, rows = ("path", *(["label"] if one_each else data.labels), *measures, "split", "copy_of"), []
     for split, members in data.splits.items():
         for row in members:
             original = _name(data, originals[row]) if row in originals else ""
             own = data.samples[row].labels
             cells = own if one_each else ["1" if label in own else "0" for label in data.labels]
             values = ("" if (value := data.samples[row].values.get(name)) is None else repr(value) for name in measures)
-            rows.append((_name(data, row), *cells, *values, split, original))
-    return to_csv(rows)
-
-
-def count_trained_on(samples: list[Sample], checkpoint: Path) -> int:
-    """As far as the list that training left in the checkpoint's folder tells."""
-    if not (checkpoint / SPLITS_FILE).is_file():
-        return 0
-    with (checkpoint / SPLITS_FILE).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        trained = {row.get("path") for row in csv.DictReader(file) if row.get("split") == "train"}
-    return sum(spreadsheet_text(os.path.realpath(sample.path)) in trained for sample in samples if sample.path)
+            rows.append((data.samples[row], (_name(data, row), *cells, *values, split, original)))
+    return splits_csv(header, rows)
 
 
 def _name(data: Catalogue, row: int) -> str:

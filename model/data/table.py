@@ -9,9 +9,11 @@ from pathlib import Path
 
 from capsnet.model.data.numbers import read_numbers
 from capsnet.model.data.paths import locate
-from capsnet.model.data.samples import ONLY_CLASS, Sample, Split, clean_label, split_named
+from capsnet.model.data.samples import ONLY_CLASS, UNLABELLED, Sample, Split, clean_label, split_named
+from capsnet.model.data.seen import PIXELS_DIGEST
 from capsnet.model.data.spreadsheet import Column, MissingColumns, Row, heading_word, read_rows
 from capsnet.model.data.text import listed, unguarded
+from capsnet.model.data.truth import STATUS, has_models_labels, is_checked
 from capsnet.model.errors import CapsnetError
 
 log = logging.getLogger(__name__)
@@ -36,8 +38,8 @@ _LABEL = Column(
     may_be_empty=True,
     last_resorts=("labels", "choice", "target", "breed", "species"),
 )
-_STATUS = Column("status", required=False, may_be_empty=True)  # as `capsnet predict --csv` prints it
-_COPY_OF = Column("copyof", required=False, may_be_empty=True)  # in a run's own list of its splits
+# In a run's own list of its splits.
+_OF_A_RUN = [Column(heading_word(name), required=False, may_be_empty=True) for name in ("copy_of", PIXELS_DIGEST)]
 
 
 def table_samples(file: Path, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
@@ -46,24 +48,27 @@ def table_samples(file: Path, encoding: str | None = None, measures: Sequence[st
     rows = [row for row, _ in labelled]
     values = {name: read_numbers(rows, column.name) for name, column in numeric.items() if column.name in rows[0].cells}
     samples: dict[str, Sample] = {}
+    by_a_model = has_models_labels(rows)
     for k, (row, labels) in enumerate(labelled):
         if labels is not None:
             sample = sample_of(row, [clean_label(unguarded(label)) for label in labels], file)
-            sample = replace(sample, values={name: numbers[k] for name, numbers in values.items()})
+            checked = not by_a_model or is_checked(row.cells.get("status", ""), row.cells.get("label", ""))
+            sample = replace(sample, values={name: numbers[k] for name, numbers in values.items()}, checked=checked)
             if samples.setdefault(sample.path, sample) != sample:
                 raise CapsnetError(
                     f"{row.where} lists {row.cells['path']!r} again, with another label, value or split. "
                     "For several labels an image, give each class a column of 0 and 1"
                 )
     _check_spelling({sample.label for sample in samples.values()}, file)
-    if unlabelled := [row.cells["path"] for row, labels in labelled if labels is None]:
-        log.warning("%s: passed over the rows with no label: %s", file, listed(unlabelled))
+    if unlabelled := [row for row, labels in labelled if labels is None]:
+        paths = listed(row.cells["path"] for row in unlabelled)
+        log.warning("%s: passed over the rows with no label, %d in all: %s", file, len(unlabelled), paths)
     if samples and not any(map(os.path.exists, samples)):
         raise CapsnetError(
             f"none of the images that {file} lists is there, such as {labelled[0][0].cells['path']!r}: "
             "give paths from the CSV's folder, or run the command in the folder that they start from"
         )
-    return list(samples.values())
+    return [*samples.values(), *(replace(sample_of(row, [], file), left_out=UNLABELLED) for row in unlabelled)]
 
 
 def sample_of(row: Row, labels: list[str], file: Path) -> Sample:
@@ -91,17 +96,17 @@ def _labelled_rows(file: Path, encoding: str | None, numeric: list[Column]) -> S
     synonyms, last_resorts = (tuple(set(words) - taken) for words in (_LABEL.synonyms, _LABEL.last_resorts))
     label = replace(_LABEL, synonyms=synonyms, last_resorts=last_resorts)
     try:
-        rows = read_rows(file, [PATH, label, SPLIT, _STATUS, *numeric], encoding)
+        rows = read_rows(file, [PATH, label, SPLIT, STATUS, *_OF_A_RUN, *numeric], encoding)
     except MissingColumns as missing:
         try:
-            rows = read_rows(file, [PATH, SPLIT, _STATUS, _COPY_OF, *numeric], encoding)
+            rows = read_rows(file, [PATH, SPLIT, STATUS, *_OF_A_RUN, *numeric], encoding)
         except MissingColumns:
             raise missing from None
         if "status" in rows[0].cells and "present" in rows[0].unread:
             return [(row, None if row.cells["status"] in ("blank", "error") else _present(row)) for row in rows]
         return _one_hot_rows(rows, file, None if numeric else missing)
     for row in rows:
-        if not (row.cells["label"] or row.cells.get("status") in ("blank", "error")):
+        if not (row.cells["label"] or row.cells.get("status", "").lower() in ("blank", "error", "checked")):
             raise CapsnetError(f"{row.where} has no label")
     _note_unread(rows, list(rows[0].unread), file)
     return [(row, [row.cells["label"]] if row.cells["label"] else None) for row in rows]

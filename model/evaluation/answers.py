@@ -1,17 +1,12 @@
 """Any kind of model's answers to labelled images."""
 
-import logging
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 
 from capsnet.model.arrays import Bounds
-from capsnet.model.data.samples import Sample, Split, as_one
-from capsnet.model.data.summary import count_trained_on
+from capsnet.model.data.samples import Sample, as_one
 from capsnet.model.results.schema import Status
-
-log = logging.getLogger(__name__)
 
 _FAR = 3  # a measure that errs by this many mean errors is a mistake, even within its margin
 
@@ -23,6 +18,7 @@ class Measured:
     given: float
     error: float
     margin: float
+    full_turn: float | None = None  # how much the value rises as the picture turns once clockwise, if it does
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,7 @@ class Answer:
     clarity: float = 0  # what `capsnet calibrate` sets a threshold for: the higher, the likelier the answer is right
     measures: tuple[Measured, ...] = ()  # those whose true value is known
     boxes: tuple[Bounds, ...] = ()  # of a number's characters
+    rival: tuple[str, float] | None = None  # the likeliest class that is not in the answer, and its capsule's length
 
     @property
     def truth(self) -> str:
@@ -45,6 +42,10 @@ class Answer:
         return self.given == self.truth
 
     @property
+    def outside_margin(self) -> bool:
+        return any(measured.error > measured.margin for measured in self.measures)
+
+    @property
     def only_separators_differ(self) -> bool:
         """Labels often leave them out, so this is more likely the label's fault than the reader's."""
         return bool(
@@ -52,14 +53,8 @@ class Answer:
         )
 
 
-def held_out(samples: list[Sample], checkpoint: str, *splits: Split) -> list[Sample]:
-    """The first of `splits` that has any images, or else all of them."""
-    chosen = next(filter(None, ([sample for sample in samples if sample.split == name] for name in splits)), samples)
-    if seen := count_trained_on(chosen, Path(checkpoint)):
-        log.warning(
-            "warning: the model was trained on %d of these %d images, so the error is too low", seen, len(chosen)
-        )
-    return chosen
+def how_far(answers: list[Answer], samples: list[Sample]) -> str:
+    return f"{len(answers)} of {len(samples)} images were measured, and no result was written"
 
 
 def worst_first(answers: list[Answer]) -> list[Answer]:
@@ -69,13 +64,15 @@ def worst_first(answers: list[Answer]) -> list[Answer]:
         errors[measured.name].append(measured.error)
     usual = {name: fmean(each) or 1 for name, each in errors.items()}
 
-    def how_far(answer: Answer) -> float:
+    def how_wrong(answer: Answer) -> float:
         """In mean errors, or 0 if all its measures are good enough."""
         far = [one for one in answer.measures if one.error > min(one.margin, _FAR * usual[one.name])]
         return max((one.error / usual[one.name] for one in far), default=0)
 
     wrong = [answer for answer in answers if not answer.right]
-    off = [answer for answer in answers if answer.right and how_far(answer)]
-    doubtful = [answer for answer in answers if answer.right and answer.status == "uncertain" and not how_far(answer)]
+    off = [answer for answer in answers if answer.right and how_wrong(answer)]
+    doubtful = [answer for answer in answers if answer.right and answer.status == "uncertain" and not how_wrong(answer)]
     wrong.sort(key=lambda answer: (answer.only_separators_differ, answer.status != "ok", -(answer.confidence or 0)))
-    return wrong + sorted(off, key=how_far, reverse=True) + sorted(doubtful, key=lambda answer: answer.confidence or 0)
+    return (
+        wrong + sorted(off, key=how_wrong, reverse=True) + sorted(doubtful, key=lambda answer: answer.confidence or 0)
+    )

@@ -1,24 +1,27 @@
 """`capsnet evaluate`: measure a classifier on labelled images, through the path that serves them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import get_args
 
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.checkpoint.calibration import Calibration
+from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.data.samples import ONLY_CLASS, Sample, as_one
 from capsnet.model.data.text import listed
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation.answers import Answer, Measured
+from capsnet.model.evaluation.answers import Answer, Measured, how_far
 from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
 from capsnet.model.evaluation.measures import MeasureReport, report_measure
 from capsnet.model.evaluation.scores import Outcome
 from capsnet.model.results import Classification, Routing
 from capsnet.model.results.schema import Status
+from capsnet.model.system.stopping import saying_how_far
 from capsnet.model.tasks.capsules import input_shares
 from capsnet.model.tasks.classify import Classify, ClassifyQuery
 from capsnet.model.tasks.model import Model
@@ -30,7 +33,9 @@ class Evaluation:
     iterations: int
     images: int
     skipped: int
-    error: float  # a blank counts as wrong, and so does an answer with any class too many or too few
+    # A blank counts as wrong, and so does an answer with any class too many or too few. With a single class, this is
+    # the share of the images with a true value that lies outside its margin.
+    error: float
     statuses: dict[str, int]
     labels: tuple[str, ...]
     class_errors: list[float | None]  # the share of its images in which each class is missed
@@ -40,6 +45,7 @@ class Evaluation:
     spread: float | None
     lift: float | None
     measures: list[MeasureReport]  # those whose true values the data has
+    left_out: dict[str, int] = field(default_factory=dict)  # how many were skipped, for each reason
 
 
 def _classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample, Classification]]:
@@ -70,33 +76,29 @@ def _labels_given(task: Classify, sample: Sample, result: Classification) -> tup
 
 def evaluate(model: Model, samples: list[Sample], iterations: int | None = None) -> tuple[Evaluation, list[Answer]]:
     task = Classify(model, ClassifyQuery("routing", iterations=iterations, input_poses=True))
-    labels, answers, marks, routings = task.card.labels, [], [], []
-    for sample, result in _classify_all(task, samples):
-        assert isinstance(result, Routing)
-        given = _labels_given(task, sample, result)
-        clarity = _clarity(result.probabilities, task.card.calibration)
-        measures = tuple(
-            Measured(a.name, truth, value, a.distance(value, truth), result.margins[a.name])
-            for a in task.card.measures
-            if (truth := sample.values.get(a.name)) is not None and (value := result.attributes.get(a.name)) is not None
-        )
-        answers.append(
-            Answer(sample, as_one(given), result.confidence, result.status, result.reason, clarity, measures)
-        )
-        marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
-        if result.probabilities.any() and result.label_index is not None:
-            routings.append(spread_and_lift(result, model.tensor("classes.W")))
+    answers: list[Answer] = []
+    labels, marks, routings = task.card.labels, [], []
+    with saying_how_far(lambda: how_far(answers, samples)):
+        for sample, result in _classify_all(task, samples):
+            assert isinstance(result, Routing)
+            given = _labels_given(task, sample, result)
+            answers.append(_answer(task.card, sample, result, given))
+            marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
+            if result.probabilities.any() and result.label_index is not None:
+                routings.append(spread_and_lift(result, model.tensor("classes.W")))
 
     outcome = Outcome(*np.stack(marks, axis=1))
     confidence, right = np.array([answer.confidence for answer in answers], np.float32), outcome.right
+    if len(labels) == 1 and any(known := [bool(answer.measures) for answer in answers]):
+        confidence, right = confidence[known], ~np.array([answer.outside_margin for answer in answers])[known]
     statuses = [answer.status for answer in answers]
     spread, lift = np.median(routings, axis=0).tolist() if routings else (None, None)
     evaluation = Evaluation(
         model=model.name,
         iterations=iterations or task.architecture.iterations,
-        images=len(right),
-        skipped=len(samples) - len(right),
-        error=outcome.error,
+        images=len(answers),
+        skipped=len(samples) - len(answers),
+        error=float(np.mean(~right)),
         statuses={status: statuses.count(status) for status in get_args(Status)},
         labels=labels,
         class_errors=[error_of(outcome.answers[outcome.truth[:, j], j]) for j in range(len(labels))],
@@ -108,6 +110,24 @@ def evaluate(model: Model, samples: list[Sample], iterations: int | None = None)
         measures=[report for a in task.card.measures if (report := report_measure(a, answers))],
     )
     return evaluation, answers
+
+
+def _answer(card: ClassifierCard, sample: Sample, result: Routing, given: tuple[str, ...]) -> Answer:
+    measures = tuple(
+        Measured(a.name, truth, value, a.distance(value, truth), result.margins[a.name], _full_turn(a))
+        for a in card.measures
+        if (truth := sample.values.get(a.name)) is not None and (value := result.attributes.get(a.name)) is not None
+    )
+    others = [pair for pair in zip(card.labels, result.probabilities.tolist(), strict=True) if pair[0] not in given]
+    rival = None if result.status == "blank" else max(others, key=lambda pair: pair[1], default=None)
+    clarity = _clarity(result.probabilities, card.calibration)
+    return Answer(
+        sample, as_one(given), result.confidence, result.status, result.reason, clarity, measures, rival=rival
+    )
+
+
+def _full_turn(a: Attribute) -> float | None:
+    return None if not (a.period and a.turning) else a.period if a.turning == "clockwise" else -a.period
 
 
 def _clarity(lengths: Floats, calibration: Calibration) -> float:

@@ -1,7 +1,8 @@
 """Measure a reader on labelled fields, through the path that serves them."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import get_args
 
 import numpy as np
@@ -10,10 +11,11 @@ from tqdm import tqdm
 from capsnet.model.data.corrected import FormSample
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation.answers import Answer
+from capsnet.model.evaluation.answers import Answer, how_far
 from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
 from capsnet.model.results import Failure, Reading
 from capsnet.model.results.schema import Status
+from capsnet.model.system.stopping import saying_how_far
 from capsnet.model.tasks.base import run_each
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.field import ReadQuery
@@ -33,10 +35,15 @@ class ReaderEvaluation:
     ok_error: float | None
     calibration_error: float | None
     coverage: list[Coverage]
+    left_out: dict[str, int] = field(default_factory=dict)  # how many were skipped, for each reason
 
 
 def evaluate(model: Model, samples: list[Sample]) -> tuple[ReaderEvaluation, list[Answer]]:
-    answers = _answers(model, samples)
+    answers: list[Answer] = []
+    with saying_how_far(lambda: how_far(answers, samples)):
+        answers.extend(_answers(model, samples))
+    if not answers:
+        raise CapsnetError("none of the images could be read")
     texts = [(answer.sample.label, answer.given or "") for answer in answers]
     right = np.array([answer.right for answer in answers])
     confidence = np.array([answer.confidence for answer in answers], np.float32)
@@ -70,19 +77,15 @@ def edit_distance(first: str, second: str) -> int:
     return row[-1]
 
 
-def _answers(model: Model, samples: list[Sample]) -> list[Answer]:
-    """At least one. Unreadable images are logged and left out."""
-    answers = []
+def _answers(model: Model, samples: list[Sample]) -> Iterator[Answer]:
+    """Unreadable images are logged and left out."""
     for sample in tqdm(samples, desc="reading", disable=None):
         query = sample.query if isinstance(sample, FormSample) else ReadQuery()
         [result] = run_each(query.task(model), [sample.source])
         if isinstance(result, Failure):
             log.warning("skipped %s: %s", sample.path, result.detail)
         else:
-            answers.append(answer_of(sample, result))
-    if not answers:
-        raise CapsnetError("none of the images could be read")
-    return answers
+            yield answer_of(sample, result)
 
 
 def _digits(text: str) -> str:

@@ -28,16 +28,22 @@ class Tightened:
     images: int
     before: Tally
     after: Tally
+    left_out: dict[str, int]
 
 
 def tighten(model: Model, samples: list[Sample], max_error: float) -> Tightened:
-    _, answers = evaluate(model, samples)
+    if len(model.checkpoint.card.labels) == 1:
+        raise CapsnetError(
+            f"{model.name} has a single class, which cannot be wrong, and calibrating changes no margin of a measure: "
+            "`capsnet evaluate` gives the measure's error, and how often its margin holds"
+        )
+    report, answers = evaluate(model, samples)
     if not (passed := [answer for answer in answers if answer.status == "ok"]):
         raise CapsnetError(f"{model.name} answers `ok` to none of these images, which leaves nothing to calibrate")
     right, clarity = np.array([one.right for one in passed]), np.array([one.clarity for one in passed], np.float32)
     least = least_score(clarity, right, max_error)
     before, after = (Tally(len(kept), int((~kept).sum())) for kept in (right, right[clarity >= least]))
-    return Tightened(_demanding(model.checkpoint.card, least), len(answers), before, after)
+    return Tightened(_demanding(model.checkpoint.card, least), len(answers), before, after, report.left_out)
 
 
 def _demanding(card: Card, clarity: float) -> Card:

@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from capsnet.model.errors import CapsnetError
+from capsnet.model.system.stopping import Stopped
 
 _INCOMING = ".incoming"  # a complete set of new files, on its way into the folder above it
 
 
 def check_writable(folder: Path) -> None:
     """Refuse, before any long work, a folder that cannot be made or written to."""
-    with _naming(folder):
+    with _naming(folder, CapsnetError):
         tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.absolute().parents) if path.exists())).close()
 
 
@@ -68,12 +69,12 @@ def settle(folder: Path) -> None:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path, kind: type[CapsnetError] = Stopped) -> Iterator[None]:
     """The error of a full disk names no file."""
     try:
         yield
     except OSError as error:
-        raise CapsnetError(f"cannot write {path}: {error.strerror}") from None
+        raise kind(f"cannot write {path}: {error.strerror}") from None
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from capsnet.model.checkpoint.folder import CARD, read_card
 from capsnet.model.errors import CapsnetError
 from capsnet.model.system.atomic import current, write_atomically
+from capsnet.model.system.outputs import sha256_of
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress, read_progress, state_file
 
@@ -50,6 +51,19 @@ def plan_run(recipe: Recipe, out: Path, resume: bool, overwrite: bool) -> Plan:
     raise CapsnetError(f"{out} {mismatch}. To replace it, add --overwrite")
 
 
+def how_far(recipe: Recipe, out: Path) -> str:
+    """For a run that was stopped."""
+    try:
+        plan = plan_run(recipe, out, resume=True, overwrite=True)
+    except CapsnetError:  # the folder holds a damaged run, which this one was to replace
+        plan = Plan()
+    if plan.finished:
+        return f"the checkpoint in {out} is complete"
+    if not (saved := plan.saved):
+        return f"no training was saved in {out}"
+    return f"{len(saved.history)} epochs ({saved.step} steps) are saved in {out}: repeat the command with --resume"
+
+
 def record_claim(recipe: Recipe, out: Path) -> None:
     """Note that this run may replace what the folder holds, in case it is killed before it saves any state."""
     write_atomically(_claim_file(out), _claim(recipe, out).encode())
@@ -66,7 +80,7 @@ def _claim(recipe: Recipe, out: Path) -> str:
 
 
 def _sha256(file: Path) -> str | None:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else None
+    return sha256_of(file) if file.exists() else None
 
 
 def _without_out(command: str) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from capsnet.model.arrays import Integers
+from capsnet.model.checkpoint.folder import CURVES, METRICS
 from capsnet.model.training.state import Epoch
 
 
@@ -35,4 +36,4 @@ def report_files(history: list[Epoch], confusion: Integers, labels: tuple[str, .
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in a script that the font lacks
         figure.savefig(picture, format="png")
-    return {"metrics.csv": table.getvalue().encode(), "training.png": picture.getvalue()}
+    return {METRICS: table.getvalue().encode(), CURVES: picture.getvalue()}

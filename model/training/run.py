@@ -5,20 +5,23 @@ from pathlib import Path
 
 import torch
 
-from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.checkpoint.folder import CURVES, METRICS, SPLITS, Checkpoint, check_destination
 from capsnet.model.checkpoint.reader import ReaderCard
+from capsnet.model.data.characters import holds_characters
+from capsnet.model.data.listing import check_encoding
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.system.atomic import check_writable, settle
+from capsnet.model.system.stopping import Stopped, saying_how_far
 from capsnet.model.training.classifier.trainer import ClassifierTrainer
-from capsnet.model.training.destination import plan_run, record_claim
+from capsnet.model.training.destination import Plan, how_far, plan_run, record_claim
 from capsnet.model.training.finish import check_exporter, finish
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import OnEpoch, fit
 from capsnet.model.training.reader.trainer import ReaderTrainer
 from capsnet.model.training.recipe import Recipe
-from capsnet.model.training.state import Progress
+from capsnet.model.training.state import Progress, state_file
 from capsnet.model.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -44,11 +47,23 @@ def train(
         log.info("%s is finished already", out)
         return
     if leader:
-        check_writable(out)
+        check_destination(out, (SPLITS, METRICS, CURVES), (*recipe.sources, recipe.fields, recipe.reference))
+        check_writable(state_file(out).parent)
         if overwrite and not plan.saved and out.exists():
             record_claim(recipe, out)
         check_exporter()
+    with saying_how_far(lambda: how_far(recipe, out)):
+        try:
+            _run(recipe, out, hardware, plan, given, on_epoch)
+        except RuntimeError as error:
+            if not str(error).startswith("DataLoader worker"):  # torch has no class for this error
+                raise
+            raise Stopped("a worker process died, perhaps for lack of memory") from None
 
+
+def _run(
+    recipe: Recipe, out: Path, hardware: Hardware, plan: Plan, given: Given | None, on_epoch: OnEpoch | None
+) -> None:
     start = Checkpoint.open(recipe.init) if recipe.init else None
     torch.manual_seed(recipe.seed)
     samples, labels = given or (None, ())
@@ -58,15 +73,20 @@ def train(
     if progress.data_digest != trainer.digest:
         raise CapsnetError(f"the images in {recipe.data} changed since {out} began: restore them, or use --overwrite")
     fit(trainer, hardware, progress, out, on_epoch)
-    if leader:
+    if hardware.rank == 0:
         finish(trainer, hardware, progress, out)
 
 
 def _load_trainer(inputs: RunInputs, samples: list[Sample] | None) -> Trainer:
+    check_encoding(inputs.recipe.sources, inputs.recipe.encoding)
     if inputs.recipe.preset != "reader" and not (inputs.start and isinstance(inputs.start.card, ReaderCard)):
         if inputs.recipe.fields or inputs.recipe.reference:
             raise CapsnetError("--fields and --reference are for a reader: add --init numbers, or --preset reader")
         return ClassifierTrainer.load(inputs, samples)
     if samples:
         raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")
+    if inputs.recipe.generate == 0 and (inputs.recipe.fonts or any(map(holds_characters, inputs.recipe.sources))):
+        raise CapsnetError(
+            "--fonts and an .npz of characters are only for generated fields, and --generate 0 draws none"
+        )
     return ReaderTrainer.load(inputs)

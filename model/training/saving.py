@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.card import Provenance
 from capsnet.model.checkpoint.classifier import ClassifierCard, oldest_format
-from capsnet.model.checkpoint.folder import CARD
+from capsnet.model.checkpoint.folder import CARD, check_destination
 from capsnet.model.data.dataset import targets_of
 from capsnet.model.data.in_memory import Arrays, array_labels, array_samples
 from capsnet.model.data.loading import prepare_all
@@ -25,7 +25,7 @@ from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.nn.capsules import RoutingLayer
 from capsnet.model.nn.device import keeping_random_state
 from capsnet.model.options import Method
-from capsnet.model.system.atomic import check_writable, current, settle
+from capsnet.model.system.atomic import current, settle
 from capsnet.model.training.finish import exported
 
 _EXAMPLES = 16  # images on which the export is checked
@@ -51,7 +51,7 @@ def save_checkpoint(
     settle(folder)
     if current(folder, CARD).exists() and not overwrite:
         raise CapsnetError(f"{folder} holds a checkpoint: choose another folder, or pass overwrite=True")
-    check_writable(folder)
+    check_destination(folder)
     described = _described(own)
     a, method = described.architecture, preprocess or own.preprocess
     check_choice("preprocess", method, Method)

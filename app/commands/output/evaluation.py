@@ -18,9 +18,19 @@ def print_evaluation(report: Evaluation | ReaderEvaluation, as_json: bool) -> No
         _print_classifier(report)
 
 
+def print_left_out(counts: dict[str, int]) -> None:
+    if counts:
+        print("left out          ", ", ".join(f"{count} {reason}" for reason, count in counts.items()))
+
+
 def _print_classifier(report: Evaluation) -> None:
     images = f"{report.images} images ({report.skipped} skipped)"
     print(f"{printable(report.model)} on {images}, {report.iterations} iterations")
+    print_left_out(report.left_out)
+    for measure in report.measures:
+        _print_measure(measure)
+    if report.measures:
+        print("\nthe class" * (len(report.labels) > 1))
     if len(report.labels) > 1:
         _print_error(report.error, report.images)
         print(f"calibration error  {_percent(report.calibration_error)}")
@@ -28,8 +38,6 @@ def _print_classifier(report: Evaluation) -> None:
     if report.spread is not None:
         print(f"spread             {report.spread:g} inputs carry 80% of the winner (median)")
         print(f"lift               {report.lift:.2f} times the uniform coupling (median)")
-    for measure in report.measures:
-        _print_measure(measure)
     if len(report.labels) == 1:
         return
     _print_coverage(report.coverage)
@@ -56,6 +64,7 @@ def _print_measure(report: MeasureReport) -> None:
 
 def _print_reader(report: ReaderEvaluation) -> None:
     print(f"{printable(report.model)} on {report.images} fields ({report.skipped} skipped)")
+    print_left_out(report.left_out)
     _print_error(report.error, report.images)
     print(f"by digits alone    {report.digits_error:.2%}, with signs and separators left aside")
     print(f"character error    {_percent(report.character_error)}")

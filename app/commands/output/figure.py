@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
 from capsnet.app.commands.output import panels
 from capsnet.app.commands.output.predictions import measured
@@ -13,10 +13,11 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.images.png import to_png
 from capsnet.model.results import Explanation, Routing
-from capsnet.model.system.atomic import write_atomically
+from capsnet.model.system.outputs import check_outputs, write_output
 from capsnet.model.tasks.classify import Classify
 
 _GAP = 60  # between panels
+_SIZE = 3 * panels.SIDE + 4 * _GAP, 2 * panels.SIDE + 6 * _GAP + 20
 _CLASSES_SHOWN = 10
 # One for each present class, if there are several.
 _COLOURS = ((255, 80, 40), (40, 200, 255), (90, 230, 70), (220, 110, 255), (255, 220, 40), (170, 170, 170))
@@ -25,8 +26,7 @@ _COLOURS = ((255, 80, 40), (40, 200, 255), (90, 230, 70), (220, 110, 255), (255,
 def write_figure(task: Classify, image: Path, out: Path) -> None:
     if out.suffix.lower() != ".png":
         raise CapsnetError(f"the figure is a PNG, so --out must end in .png, unlike {out}")
-    if out.resolve() == image.resolve():
-        raise CapsnetError(f"--out would overwrite the image {image}: choose another name")
+    check_outputs([out], [image], _is_figure)
     opened = open_image(image)
     prepared = task.prepare(opened)
     [explanation] = task.infer([prepared])
@@ -62,7 +62,7 @@ def write_figure(task: Classify, image: Path, out: Path) -> None:
             panels.couplings(routing, classes, winner),
         ),
     ]
-    figure = Image.new("RGB", (3 * panels.SIDE + 4 * _GAP, 2 * panels.SIDE + 6 * _GAP + 20), "white")
+    figure = Image.new("RGB", _SIZE, "white")
     draw = ImageDraw.Draw(figure)
     verdict = "blank" if routing.label is None else f"{names}, confidence {routing.confidence:.3f}"
     verdict += f" (uncertain: {routing.reason.replace('_', ' ')})" if routing.reason else ""
@@ -78,7 +78,16 @@ def write_figure(task: Classify, image: Path, out: Path) -> None:
             _legend(
                 draw, x, y + panels.SIDE + 26, {colour: panels.name_of(routing, j) for j, colour in caption.items()}
             )
-    write_atomically(out, to_png(figure))
+    write_output(out, to_png(figure))
+
+
+def _is_figure(file: Path) -> bool:
+    """By its size, its white margin, and the corner of its last panel."""
+    with Image.open(file, formats=["PNG"]) as image:
+        if image.size != _SIZE or image.info:  # an editor adds metadata
+            return False
+        corner = image.getpixel((_SIZE[0] - _GAP - 1, 300 + panels.SIDE))
+        return image.getpixel((0, 0)) == (255, 255, 255) and corner == ImageColor.getrgb(panels.WELL)
 
 
 def _legend(draw: ImageDraw.ImageDraw, left: int, y: int, names: dict[panels.Colour, str]) -> None:

@@ -12,7 +12,7 @@ from capsnet.model.tasks.classify import Classify
 from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
 
 SIDE = 560
-_TEXT, MUTED, _WELL = "#1a1e27", "#5b6373", "#eef0f5"
+_TEXT, MUTED, WELL = "#1a1e27", "#5b6373", "#eef0f5"
 _BLUE, FOR, _AGAINST = (37, 99, 201), (255, 157, 46), (56, 182, 255)
 _INPUTS_SHOWN = 16
 
@@ -39,7 +39,7 @@ def name_of(routing: Routing, j: int) -> str:
 
 
 def _panel() -> tuple[Image.Image, ImageDraw.ImageDraw]:
-    panel = Image.new("RGB", (SIDE, SIDE), _WELL)
+    panel = Image.new("RGB", (SIDE, SIDE), WELL)
     return panel, ImageDraw.Draw(panel, "RGBA")
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import sys
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.results import Capsules, Classification, Failure
-from capsnet.model.system.atomic import write_atomically
+from capsnet.model.system.outputs import write_output
 from capsnet.model.tasks.classify import Classify
 
 log = logging.getLogger(__name__)
@@ -81,6 +82,11 @@ def _print_table(rows: Rows, card: ClassifierCard) -> None:
         table.writerow([spreadsheet_text(path), result.status, *cells])
 
 
+def is_archive(file: Path) -> bool:
+    with zipfile.ZipFile(file) as archive:
+        return archive.namelist()[-3:] == ["labels.npy", "model.npy", "model_version.npy"]
+
+
 def _write_archive(rows: Rows, task: Classify, out: Path) -> None:
     """The archive has a row for every file. A missing value is an empty string, or NaN."""
     labels = task.card.labels
@@ -101,4 +107,4 @@ def _write_archive(rows: Rows, task: Classify, out: Path) -> None:
             columns[f"{field}.{a.name}"] = [record.get(field, {}).get(a.name, np.nan) for record in records]
     file = io.BytesIO()
     np.savez(file, **columns, labels=labels, model=task.model.name, model_version=task.model.version)
-    write_atomically(out, file.getvalue())
+    write_output(out, file.getvalue())

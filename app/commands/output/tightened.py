@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from capsnet.app.commands.output.evaluation import print_left_out
+from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.text import printable
 from capsnet.model.evaluation.scores import error_range
 from capsnet.model.evaluation.tightening import Tightened
@@ -10,6 +12,9 @@ _TRUSTED = 2  # a threshold is trusted if the true error is unlikely to pass thi
 
 
 def print_tightened(tightened: Tightened, max_error: float, out: Path) -> None:
+    print_left_out(tightened.left_out)
+    if isinstance(tightened.card, ClassifierCard) and tightened.card.measures:
+        print("Only the classes count here. The measures and their margins stay as they are.")
     for name, tally in (("before", tightened.before), ("after", tightened.after)):
         print(
             f"{name:7} {tally.answers} of {tightened.images} images are ok ({tally.answers / tightened.images:.1%}), "

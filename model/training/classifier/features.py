@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capsnet.model.data.splits import DIGEST_BYTES
-from capsnet.model.errors import CapsnetError
+from capsnet.model.system.stopping import Stopped
 
 Halves = NDArray[np.float16]
 
@@ -38,7 +38,7 @@ class FeatureFile:
                     self._places[digest] = file.tell()
                     file.write(values.astype("<f2").tobytes() + digest)
         except OSError as error:
-            raise CapsnetError(f"cannot write {self._path}: {error.strerror}") from None
+            raise Stopped(f"cannot write {self._path}: {error.strerror}") from None
 
     def read(self, digests: Sequence[bytes]) -> Halves:
         """Read rather than mapped, since mapped pages would count as the process's memory."""

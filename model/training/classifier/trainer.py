@@ -12,10 +12,11 @@ from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.checkpoint.card import FORMAT
 from capsnet.model.checkpoint.classifier import ClassifierCard, oldest_format
+from capsnet.model.checkpoint.folder import SPLITS
 from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.listing import list_sources
 from capsnet.model.data.samples import Sample
-from capsnet.model.data.summary import SPLITS_FILE, splits_table
+from capsnet.model.data.summary import splits_table
 from capsnet.model.evaluation.fitting import EVEN_ODDS, calibrate
 from capsnet.model.evaluation.scores import Scores
 from capsnet.model.training.classifier import defaults
@@ -148,7 +149,7 @@ class ClassifierTrainer:
             test_error=validator.error(test, calibration.present) if test else None,
         )
         outcome = validation.scores.outcome(calibration.present)
-        reports = {SPLITS_FILE: splits_table(data)}
+        reports = {SPLITS: splits_table(data)}
         return Assessment(card, outcome.confusion, completed.examples, network=completed.network, reports=reports)
 
 

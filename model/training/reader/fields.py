@@ -10,8 +10,9 @@ from tqdm import tqdm
 from capsnet.model.arrays import Raster
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample, Split
+from capsnet.model.data.seen import splits_csv
 from capsnet.model.data.splits import hold_out
-from capsnet.model.data.text import to_csv
+from capsnet.model.data.truth import warn_of_unchecked
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.images.line import FIELD_SIDE, find_line
@@ -38,16 +39,20 @@ def load_fields(samples: list[Sample], height: int) -> RealFields:
             splits[sample.split].append((sample, _field(sample, height)))
         except CapsnetError as error:
             log.warning("skipped %s: %s", sample.path or "an image", error)
+    if skipped := len(samples) - sum(map(len, splits.values())):
+        log.warning("left out %d of the %d fields, which could not be read", skipped, len(samples))
     train = splits["train"]
     if len(train) < (1 if splits["validation"] else 2):
         raise CapsnetError(f"a reader needs a field to train on and one to validate on, and has {len(train)} to train")
     if not splits["validation"]:
         parts = hold_out(np.arange(len(train)), np.zeros(len(train), int), share=0.12, most=2000)
         splits["train"], splits["validation"] = ([train[index] for index in part] for part in parts)
-    rows = [(os.path.realpath(s.path), s.label, split) for split in splits for s, _ in splits[split] if s.path]
+    rows = [(s, (os.path.realpath(s.path), s.label, split)) for split in splits for s, _ in splits[split] if s.path]
     validation, test = ([sample for sample, _ in pairs] for pairs in (splits["validation"], splits["test"]))
+    warn_of_unchecked("validation", validation)
+    warn_of_unchecked("test", test)
     return RealFields(
-        [field for _, field in splits["train"]], validation, test, to_csv([("path", "text", "split"), *rows])
+        [field for _, field in splits["train"]], validation, test, splits_csv(("path", "text", "split"), rows)
     )
 
 

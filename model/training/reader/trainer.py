@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from capsnet.model.checkpoint.folder import SPLITS
 from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.checkpoint.reader_architecture import CHARACTERS, ReaderArchitecture
 from capsnet.model.data.characters import character_samples, holds_characters
-from capsnet.model.data.corrected import reader_samples
-from capsnet.model.data.samples import Sample
-from capsnet.model.data.summary import SPLITS_FILE
+from capsnet.model.data.corrected import check_fields_used, reader_samples
+from capsnet.model.data.samples import Sample, usable
 from capsnet.model.nn.reader import ReaderNetwork
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import attempt
@@ -55,7 +55,8 @@ class ReaderTrainer:
             for data in recipe.sources
             if not holds_characters(data)
         ]
-        fonts, real = Fonts(recipe.fonts), load_fields([*chain(*tables)], a.height)
+        check_fields_used(samples := [*chain(*tables)], recipe.fields)
+        fonts, real = Fonts(recipe.fonts), load_fields(usable(samples), a.height)
         return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts, archives))
 
     def __init__(self, inputs: RunInputs, a: ReaderArchitecture, real: RealFields, sources: Sources) -> None:
@@ -126,7 +127,7 @@ class ReaderTrainer:
             test_error=validation.mean_error([tested]) if tested else None,
         )
         examples = collate(self._real.train[:4])["strips"]
-        return Assessment(card, validation.confusion(answers), examples, reports={SPLITS_FILE: self._real.table})
+        return Assessment(card, validation.confusion(answers), examples, reports={SPLITS: self._real.table})
 
     def _task(self) -> Read:
         card = replace(self._card, calibration=validation.uncalibrated(self.network.sharpness.item()))

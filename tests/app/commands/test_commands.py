@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from capsnet.model.system.outputs import RECORD
 from tests.forms import number
 from tests.pictures import FIXTURES, SEVEN, SHAPE_LABELS, digit, sheet
 from tests.processes import COMMAND, capsnet
@@ -122,6 +123,25 @@ def test_the_figure_of_a_blank_and_of_an_own_model(mixed, own_model):
 
 
 @pytest.mark.parametrize(
+    "arguments",
+    [
+        ["predict", SEVEN, "--npz", "a.npz"],
+        ["explain", SEVEN, "--out", "a.png"],
+        ["evaluate", "t.csv", "--mistakes", "a.html"],
+    ],
+)
+def test_an_output_of_release_3_is_replaced_and_the_users_file_is_not(tmp_path, arguments):
+    (tmp_path / "t.csv").write_text(f"path,label\n{SEVEN},3")
+    output = shutil.copy(SEVEN, tmp_path / arguments[-1])
+    assert "would overwrite" in capsnet(*arguments, cwd=tmp_path, status=1).stderr
+    assert output.read_bytes() == SEVEN.read_bytes()
+    output.unlink()
+    capsnet(*arguments, cwd=tmp_path)
+    (tmp_path / RECORD).unlink()
+    capsnet(*arguments, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
         (["predict"], 2, "PATH"),
@@ -131,6 +151,8 @@ def test_the_figure_of_a_blank_and_of_an_own_model(mixed, own_model):
         (["predict", SEVEN, "--npz", SEVEN / "out.npz"], 1, "0.png"),
         (["explain", SEVEN, "--out", SEVEN], 1, "overwrite"),
         (["explain", "absent.png", "--out", "figure.png"], 1, "absent.png"),
+        (["evaluate", FIXTURES / "digits", "--encoding", "utf-16"], 1, "none is read"),
+        (["read", SEVEN, "--encoding", "utf-16"], 1, "leave it out"),
         (["evaluate", "absent"], 1, "no data at"),
         (["train", FIXTURES / "digits", "--out", "run", "--size", "5"], 1, "size 5 is too small"),
         (["train", FIXTURES / "digits/7", "--out", "run"], 1, "no class folders"),

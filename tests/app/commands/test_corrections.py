@@ -1,18 +1,23 @@
 """Find a model's mistakes, correct them, and set its thresholds."""
 
+import base64
 import csv
+import io
 import json
 import shutil
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from capsnet.app.commands.output.mistakes import check_destination, write_mistakes
+from capsnet.app.commands.output.mistakes import check_mistakes, write_mistakes
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.samples import Sample
-from capsnet.model.evaluation.answers import Answer, held_out
-from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, TINY
+from capsnet.model.evaluation.answers import Answer
+from tests.needles import MEASURER, needle
+from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, TINY, digit
 from tests.processes import capsnet
 
 MARKUP = '"><script>alert(1)</script>'
@@ -57,14 +62,43 @@ def test_mistakes_come_worst_first_and_stay_text(tmp_path):
     assert "script" not in dict(page.tags) and page.text.count(MARKUP) == 5
     for name, message in (("m.png", "must end in"), ("m.csv", "would overwrite")):
         with pytest.raises(CapsnetError, match=message):
-            check_destination(tmp_path / name, str(tmp_path / "m.csv"))
+            check_mistakes(tmp_path / name, [tmp_path / "m.csv"], list)
 
 
-def test_measuring_on_training_images_is_pointed_out(tmp_path, caplog):
-    (tmp_path / "splits.csv").write_text(f"path,label,split\n{SEVEN.resolve()},7,train\n")
-    samples = [Sample(file, file.parent.name, "train") for file in DIGIT_FILES]
-    assert held_out(samples, str(tmp_path), "test") == samples
-    assert "trained on 1 of these 30 images" in caplog.text
+def test_a_page_names_the_index_the_rival_and_the_doubt(tmp_path):
+    seven = Sample(np.asarray(digit(7)), "7", "test", index=12)
+    write_mistakes(
+        [Answer(seven, "7", 0.5, "uncertain", "several_classes", rival=("1", 0.61))], "", tmp_path / "m.html"
+    )
+    text = Page(tmp_path / "m.html").text
+    assert all(words in text for words in ("index 12 (test)", "likeliest: 1, of length 0.61", "more than one class"))
+
+
+def test_a_dials_wrong_reading_is_wrong_and_has_its_arrow(tmp_path):
+    Image.fromarray(needle(2.5)).save(tmp_path / "0.png")
+    (tmp_path / "t.csv").write_text("path,reading\n0.png,5")
+    printed = capsnet("evaluate", "t.csv", "--checkpoint", MEASURER, "--mistakes", "m.html", cwd=tmp_path).stdout
+    assert printed.split("\n")[2].startswith("reading") and "wrong" not in printed
+    page = Page(tmp_path / "m.html")
+    assert "The error of reading has a median of 2." in page.text and "1 are wrong" in page.text
+    assert dict(page.tags)["figure"] == {"class": "wrong"} and "Right" not in page.text
+    picture = Image.open(io.BytesIO(base64.b64decode(dict(page.tags)["img"]["src"].partition(",")[2])))
+    red, green, blue = np.asarray(picture, int).transpose(2, 0, 1)
+    down, right = np.argwhere(blue - green > 50).mean(0)
+    assert abs(down - 90) < 20 and right > 120 and np.argwhere((green - red > 50) & (green > blue))[:, 0].mean() > 115
+
+
+def test_a_table_of_mistakes_is_replaced_until_it_is_corrected(tmp_path):
+    samples, file = [Sample(SEVEN, "3", "test")], tmp_path / "m.csv"
+    of_release_3 = f"\ufeffpath,label,answer,confidence,status,reason\r\n{SEVEN},3,7,0.990,ok,\r\n".encode()
+    file.write_bytes(of_release_3)
+    for _ in range(2):
+        check_mistakes(file, [], lambda: samples)
+        write_mistakes([Answer(samples[0], "7", 0.99, "ok", None)], "", file)
+    for name, content in (("m.csv", file.read_bytes()), ("old.csv", of_release_3)):
+        (tmp_path / name).write_bytes(content.replace(b",3,7,", b",7,7,"))
+        with pytest.raises(CapsnetError, match="would overwrite"):
+            check_mistakes(tmp_path / name, [], lambda: samples)
 
 
 def test_a_calibrated_copy_keeps_its_promise(tmp_path):

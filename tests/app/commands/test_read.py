@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from capsnet.model.data.fields import field_samples
+from capsnet.model.data.samples import usable
 from tests.forms import fields_csv, form_page, number
 from tests.pictures import sheet
 from tests.processes import capsnet
@@ -79,6 +80,12 @@ def test_a_reference_needs_fields():
     assert "with --fields" in capsnet("read", "a.png", "--reference", "b.png", status=1).stderr
 
 
+def test_digits_that_every_field_overrides_are_refused(tmp_path):
+    (tmp_path / "form.csv").write_text(fields_csv("zip").replace("bottom", "bottom,digits") + ",5")
+    said = capsnet("read", "a.png", "--fields", "form.csv", "--digits", "3", cwd=tmp_path, status=1).stderr
+    assert "--digits would have no effect" in said
+
+
 def test_the_table_of_single_fields_is_training_data(tmp_path):
     for name, text in (("=a", "007"), ("b", "2.50"), ("c", "")):
         number(text).save(tmp_path / f"{name}.png")
@@ -86,7 +93,7 @@ def test_the_table_of_single_fields_is_training_data(tmp_path):
     done = capsnet("read", ".", "--csv", cwd=tmp_path, status=1)
     assert [row["text"] for row in table(done)] == ["'007", "'2.50", "", ""]
     (tmp_path / "fields.csv").write_text(done.stdout)
-    samples = field_samples(str(tmp_path / "fields.csv"))
+    samples = usable(field_samples(str(tmp_path / "fields.csv")))
     assert [(sample.source.name, sample.label) for sample in samples] == [
         ("=a.png", "007"),
         ("b.png", "2.50"),

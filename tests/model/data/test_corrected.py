@@ -4,6 +4,7 @@ import pytest
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.data.corrected import reader_samples
+from capsnet.model.data.samples import usable
 from capsnet.model.training import train
 from tests.forms import A4, fields_csv, form_page
 from tests.pictures import FIXTURES, sheet
@@ -27,9 +28,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-def samples(folder, *rows, header=HEADER):
+def samples(folder, *rows, header=HEADER, form="form.csv"):
     (folder / "table.csv").write_text(header + "\n".join(rows), "utf-8-sig")
-    return reader_samples(str(folder / "table.csv"), None, folder / "form.csv", folder / "blank.png")
+    return usable(reader_samples(str(folder / "table.csv"), None, folder / form, folder / "blank.png"))
 
 
 def test_trusted_cells_become_upright_fields_and_doubtful_ones_do_not(folder, caplog):
@@ -40,7 +41,7 @@ def test_trusted_cells_become_upright_fields_and_doubtful_ones_do_not(folder, ca
         ("page=3&field==sum", "", "test"),
     ]
     assert Predictor("numbers").read(found[0].source).text == "03268"
-    assert "left out 1 doubtful" in caplog.text
+    assert "left out 2 unreadable, 1 doubtful" in caplog.text
 
 
 def test_with_no_reference_the_tables_first_page_serves_though_it_has_no_checked_cell(folder, tmp_path):
@@ -48,7 +49,7 @@ def test_with_no_reference_the_tables_first_page_serves_though_it_has_no_checked
     (table := tmp_path / "table.csv").write_text(
         f"path,page,zip,zip_status\nfirst.png,1,1,uncertain\n{folder / 'scans.tif'},3,945,checked"
     )
-    [sample] = reader_samples(str(table), None, folder / "form.csv")
+    [sample] = usable(reader_samples(str(table), None, folder / "form.csv"))
     assert Predictor("numbers").read(sample.source).text == "945"
 
 
@@ -56,6 +57,13 @@ def test_a_note_or_a_page_that_does_not_match_is_named_and_left_out(folder, capl
     rows = "scans.tif,1,illegible,3", "scans.tif,2,1,2", "scans.tif,4,1,2"
     assert [sample.label for sample in samples(folder, *rows, header="path,page,zip,=sum\n")] == ["3.00"]
     assert all(words in caplog.text for words in ("'illegible'", "does not match", "ends at page 3"))
+
+
+def test_a_lost_zero_is_named_and_not_learned(folder, caplog):
+    (folder / "five.csv").write_text(fields_csv("zip").replace("bottom", "bottom,digits") + ",5")
+    rows, header = ("scans.tif,1,3268,checked", "scans.tif,3,'945,checked"), "path,page,zip,zip_status\n"
+    assert [sample.label for sample in samples(folder, *rows, header=header, form="five.csv")] == ["945"]
+    assert "line 2, the field 'zip': 3268 has 4 digits, not 5" in caplog.text and "zero" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -82,11 +90,19 @@ def test_the_table_trains_and_measures_a_reader(folder, tmp_path):
     with pytest.raises(CapsnetError, match="for a reader"):
         train(table, tmp_path / "other", **form)
 
+    options = ["--reference", "blank.png", "--json", "--checkpoint"]
+    own = json.loads(capsnet("evaluate", table, "--fields", "form.csv", *options, "numbers", cwd=folder).stdout)
+    assert (own["images"], own["left_out"]) == (1, {"not checked": 2, "unreadable": 2, "doubtful and not checked": 1})
+    table.write_text(table.read_text().replace(";ok", ";checked").replace(";blank", ";checked"))
+    assert (
+        "trained on 2 of these 3"
+        in capsnet("evaluate", table, "--fields", "form.csv", *options, out, cwd=folder).stderr
+    )
+
     # Nine digits do not fit, which shows that each field is read as the form describes it.
     (folder / "odd.csv").write_text(fields_csv("zip").replace("bottom", "bottom,digits,decimals") + ",9,")
-    options = ["--reference", "blank.png", "--checkpoint", "numbers", "--json"]
     plain, odd = (
-        json.loads(capsnet("evaluate", table, "--fields", fields, *options, cwd=folder).stdout)
+        json.loads(capsnet("evaluate", table, "--fields", fields, *options, "numbers", cwd=folder).stdout)
         for fields in ("form.csv", "odd.csv")
     )
     assert (plain["images"], plain["error"], odd["statuses"]["uncertain"]) == (3, 0, 1)

@@ -7,7 +7,8 @@ import pytest
 from capsnet.model import CapsnetError
 from capsnet.model.data.listing import list_samples, list_sources
 from capsnet.model.data.loading import load
-from capsnet.model.data.summary import announce, count_trained_on, splits_table
+from capsnet.model.data.seen import trained_on
+from capsnet.model.data.summary import announce, splits_table
 from tests.model.data.test_data import listed, touch
 from tests.pictures import write_shapes
 
@@ -149,4 +150,4 @@ def test_the_splits_are_shown_and_listed_with_their_copies(tmp_path, caplog):
     (tmp_path / "splits.csv").write_bytes(splits_table(data))
     assert f"copy.png,b,test,{tmp_path / 'data/train/b/3.png'}" in (tmp_path / "splits.csv").read_text()
     assert set(list_samples(str(tmp_path / "splits.csv"))) == set(data.samples)
-    assert count_trained_on(data.samples, tmp_path) == 20
+    assert sum(trained_on(data.samples, tmp_path)) == 22  # with the two copies

@@ -13,6 +13,7 @@ import torch
 
 from capsnet.model import CapsnetError
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.system.outputs import RECORD
 from capsnet.model.training import finish, run
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.recipe import Recipe
@@ -76,6 +77,31 @@ def test_failing_each_write_in_turn_loses_no_model(tmp_path, monkeypatch, kill):
         run.train(recipe, out, CPU, resume=True, overwrite=True)
         assert Checkpoint.open(out).sha256 == new and not (out / ".incoming").exists()
     assert seen == {old, new} and number > 25
+
+
+@pytest.mark.parametrize("name", ["metrics.csv", "training.png", "card.json", "model.safetensors", "decoder.onnx"])
+def test_no_file_of_the_users_is_replaced(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(CapsnetError, match=f"would overwrite .*{name}"):
+        run.train(RECIPE, tmp_path, CPU, overwrite=True)
+    assert [*tmp_path.iterdir()] == [tmp_path / name]
+
+
+@pytest.mark.parametrize("release", [3, 4])
+def test_a_runs_list_is_replaced_unless_it_is_the_data_or_was_corrected(tmp_path, release):
+    def train(recipe=RECIPE):
+        run.train(recipe, tmp_path, CPU, overwrite=True)
+        if release == 3:
+            (tmp_path / RECORD).unlink()
+
+    train()
+    train()
+    with pytest.raises(CapsnetError, match="overwrite the input"):
+        train(replace(RECIPE, data=str(splits := tmp_path / "splits.csv")))
+    splits.write_bytes(splits.read_bytes().replace(b",7,", b",1,"))
+    os.utime(splits, (later := splits.stat().st_mtime + 60, later))
+    with pytest.raises(CapsnetError, match=r"would overwrite .*splits\.csv"):
+        train()
 
 
 def test_resuming_an_overwrite_that_saved_nothing_trains_what_was_asked(tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ def test_a_trained_model_has_learned_and_serves_every_route(served, own_model):
 
 def test_a_trained_model_is_evaluated(own_model):
     report = json.loads(capsnet("evaluate", own_model.parent / "shapes", "--checkpoint", own_model, "--json").stdout)
-    assert report["images"] == 144 and report["error"] < 0.2
+    assert (report["images"], report["left_out"]) == (12, {"trained on": 132}) and report["error"] < 0.2
 
 
 def check_conv_layer(url, checkpoint):
