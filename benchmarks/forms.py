@@ -2,6 +2,7 @@
 
 python -m benchmarks.forms scans FOLDER     real scans, listed in `values.csv`, with `fields.csv` traced on the first
 python -m benchmarks.forms sheet            a generated sheet under each change, and the CPU time for 20 of its fields
+python -m benchmarks.forms spoiled          100 fields of each kind: struck out, over the box's edge, showing through
 python -m benchmarks.forms stack [PAGES...] the command's time and peak memory, for PDFs of 30 and of 300 pages
 """
 
@@ -12,12 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from benchmarks import sheets
+from benchmarks import sheets, spoiled
 from capsnet.model.data.form import form_fields
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.formats import use_one_thread
@@ -35,7 +37,8 @@ def reader(checkpoint: str, fields: Path | bytes, reference: ImageSource) -> Rea
     return ReadForm(load_model(checkpoint, device="cpu"), Form.of(form_fields(fields, ReadQuery()), "auto", reference))
 
 
-def counts(pages: list[tuple[PageResult, dict[str, str]]]) -> str:
+def counts(pages: Sequence[tuple[PageResult, Mapping[str, str | None]]]) -> str:
+    """A truth of None is a field with no number, which may be anything but `ok`."""
     read = [
         (page.fields[name], text)
         for page, truth in pages
@@ -47,7 +50,7 @@ def counts(pages: list[tuple[PageResult, dict[str, str]]]) -> str:
         sum(field.text == text for field, text in read),
         sum(field.status == "ok" for field, _ in read),
         sum(field.status == "ok" and field.text != text for field, text in read),
-        sum(field.status == "blank" and text != "" for field, text in read),
+        sum(field.status == "blank" and bool(text) for field, text in read),
         sum(page.status == "error" for page, _ in pages),
     )
     return "| " + " | ".join(map(str, figures)) + " |"
@@ -73,6 +76,14 @@ def sheet(checkpoint: str) -> None:
         assert part.read_page(changed).status != "error"
         seconds = time.process_time() - began
         print("|", name, counts([(whole.read_page(changed), truth)]), f"{seconds:.2f} |")
+
+
+def spoiled_fields(checkpoint: str) -> None:
+    task = reader(checkpoint, sheets.fields_csv(spoiled.BOXES).encode(), spoiled.blank())
+    print("| Written", HEADINGS)
+    for kind in spoiled.KINDS:
+        scans = (spoiled.scan(kind, seed) for seed in range(100 // len(spoiled.BOXES)))
+        print("|", kind, counts([(task.read_page(pages_of(file)[0]), truth) for file, truth in scans]))
 
 
 def stack(checkpoint: str, lengths: list[int]) -> None:
@@ -107,6 +118,7 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("scans").add_argument("folder", type=Path)
     commands.add_parser("sheet")
+    commands.add_parser("spoiled")
     commands.add_parser("stack").add_argument("pages", type=int, nargs="*", default=[30, 300])
     arguments = parser.parse_args()
     use_one_thread()
@@ -114,6 +126,8 @@ def main() -> None:
         scans(arguments.checkpoint, arguments.folder)
     elif arguments.command == "sheet":
         sheet(arguments.checkpoint)
+    elif arguments.command == "spoiled":
+        spoiled_fields(arguments.checkpoint)
     else:
         stack(arguments.checkpoint, arguments.pages)
 

@@ -17,13 +17,13 @@ ROWS, COLUMNS, ROW_HEIGHT = 22, 4, 10  # the last in mm
 _DIGITS = sorted((Path(__file__).parents[1] / "tests/fixtures/digits").glob("*/*.png"))  # from MNIST
 
 
-def _mm(*lengths: float) -> list[int]:
+def in_pixels(*lengths: float) -> list[int]:
     return [round(MM * length) for length in lengths]
 
 
 def _box(row: int, column: int) -> Bounds:
     x, y = 50 + 35 * column, 50 + ROW_HEIGHT * row
-    left, top, right, bottom = _mm(x, y, x + 35, y + ROW_HEIGHT)
+    left, top, right, bottom = in_pixels(x, y, x + 35, y + ROW_HEIGHT)
     return left, top, right, bottom
 
 
@@ -43,7 +43,7 @@ def values(seed: int) -> dict[str, str]:
 
 def sheet(texts: dict[str, str], title: str = "Weekly stock count", item: str = "Shelf") -> Image.Image:
     """A4 at 200 dpi."""
-    width, height = _mm(210, 297)
+    width, height = in_pixels(210, 297)
     page, chance = Image.new("L", (width, height), "white"), random.Random(0)
     draw, large, small = ImageDraw.Draw(page), ImageFont.load_default(7 * MM), ImageFont.load_default(3.5 * MM)
     draw.text((20 * MM, 20 * MM), title, "black", large)
@@ -51,16 +51,20 @@ def sheet(texts: dict[str, str], title: str = "Weekly stock count", item: str = 
         draw.text(((52 + 35 * column) * MM, 44 * MM), heading, "black", small)
     for row in range(ROWS):
         top = 50 + ROW_HEIGHT * row
-        draw.rectangle(_mm(20, top, 50, top + ROW_HEIGHT), None, "black", 2)
+        draw.rectangle(in_pixels(20, top, 50, top + ROW_HEIGHT), None, "black", 2)
         draw.text((22 * MM, (top + 3) * MM), f"{item} {row + 1}", "black", small)
     for name, box in BOXES.items():
         draw.rectangle(box, None, "black", 2)
         left = box[0] + round(chance.uniform(2, 5) * MM)
         for digit in texts.get(name, ""):
-            ink = _ink(chance.choice([file for file in _DIGITS if file.parent.name == digit]))
+            ink = digit_ink(digit, chance)
             page.paste(30, (left, box[1] + round(chance.uniform(1.8, 2.6) * MM)), ink)
             left += ink.width + round(MM)
     return page
+
+
+def digit_ink(digit: str, chance: random.Random) -> Image.Image:
+    return _ink(chance.choice([file for file in _DIGITS if file.parent.name == digit]))
 
 
 @cache

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -38,6 +39,9 @@ _SAME_PLACE = 10  # fits that differ by less are one
 _DECISIVE = 2  # of the landmarks that only one of two fits finds, the right fit has this many times as many
 _MORE_LINES = 0.01  # the share of the lines by which a rival that shows more of them casts doubt
 _TURNED = 0.95  # weighs a half turn, so that a form that looks the same upside down is first tried upright
+_ROOM_FOR_TWO = 0.5  # a form that covers less than this share of its page may have another beside it,
+_PRINT_OF_ANOTHER = 0.3  # if there is this much ink outside it, for the ink within
+_MARGIN = 12  # from the outermost landmarks to the end of the print
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,8 @@ class Reference:
 
     def __init__(self, picture: Picture, boxes: Mapping[str, Bounds], ink: Ink) -> None:
         grey = with_area(_grey(picture.pixels), _AREA)
-        self._is_light = ink == "light" or (ink == "auto" and min(grey.shape) > 3 and ink_is_light(grey))
-        self._grey = cv2.bitwise_not(grey) if self._is_light else grey
+        self.is_light = ink == "light" or (ink == "auto" and min(grey.shape) > 3 and ink_is_light(grey))
+        self._grey = cv2.bitwise_not(grey) if self.is_light else grey
         to_grey = scaling((picture.width, picture.height), size_of(grey))
         self._boxes = {name: moved(corners_of(box), to_grey) for name, box in boxes.items()}
         self._printing = Printing(ink_of(self._grey), self._boxes)
@@ -77,7 +81,13 @@ class Reference:
         if not self.has_print:
             raise mismatch("that has too little print to align pages by")
         grey = with_area(_grey(page), _PAGE_AREA)
-        grey = cv2.bitwise_not(grey) if self._is_light else grey
+        grey = cv2.bitwise_not(grey) if self.is_light else grey
+        fit = self._fit(grey)
+        if self._shows_another(grey, fit):
+            raise CapsnetError("the page shows more than one copy of the form: scan each by itself", "page_mismatch")
+        return self._boxes_on(page, scaling(size_of(grey), size_of(page)) @ fit.matrix, fit.sightings)
+
+    def _fit(self, grey: Raster) -> _Fit:
         best, cause = 0.0, "it is blank, or of another form"
         for attempt, matrix in enumerate(self._rough_fits(grey)):
             if matrix is None or (fit := self._refined(grey, matrix)) is None:
@@ -85,12 +95,32 @@ class Reference:
             fit, is_clear = self._against_rivals(grey, fit)
             fault = self._printing.fault(fit.ink, fit.sightings)
             if is_clear and not fault:
-                return self._boxes_on(page, scaling(size_of(grey), size_of(page)) @ fit.matrix, fit.sightings)
+                return fit
             if (share := fit.sightings.found.mean()) > best:
                 best, cause = share, fault or "it fits in two ways, as a table does one row off or upside down"
             if attempt and best > _SURELY_FOUND:
                 break
         raise mismatch(cause)
+
+    def _shows_another(self, grey: Raster, fit: _Fit) -> bool:
+        """Whether the form is found again once the copy that was fitted is wiped out."""
+        margins = corners_of((-_MARGIN, -_MARGIN, _MARGIN, _MARGIN))
+        outline = cv2.convexHull(
+            moved(self._landmarks.points[:, None] + margins, fit.matrix).reshape(-1, 2).astype(np.int32)
+        )
+        if cv2.contourArea(outline) > _ROOM_FOR_TWO * grey.size:
+            return False
+        covered, ink = cv2.fillConvexPoly(np.zeros_like(grey), outline, (1,)) > 0, ink_of(grey)
+        if (ink[~covered] > 127).sum() < _PRINT_OF_ANOTHER * (ink[covered] > 127).sum():
+            return False
+        rest = np.where(covered, np.median(grey[covered]), grey).astype(np.uint8)
+        matrices = chain((move @ fit.matrix for move in _moves_to_a_copy(ink, covered)), self._rough_fits(rest))
+        fits = (self._refined(rest, matrix) for matrix in matrices if matrix is not None)
+        return any(
+            other.sightings.found.mean() > _SURELY_FOUND or not self._printing.fault(other.ink, other.sightings)
+            for other in fits
+            if other
+        )
 
     def _boxes_on(self, page: Raster, matrix: Raster, seen: Sightings) -> dict[str, Raster]:
         bends = seen.bend(np.array([box.mean(axis=0) for box in self._boxes.values()]))
@@ -163,9 +193,8 @@ class Reference:
         printed, page = _coarse(self._printing.ink), _coarse(ink)
         height, width = printed.shape
         x, y = width // 3, height // 3
-        half_turn = shift(ink.shape[1] - 1, ink.shape[0] - 1) @ np.diag([-1, -1, 1])
         peaks = []
-        for turn, turned in ((np.eye(3), page), (half_turn, _TURNED * page[::-1, ::-1])):
+        for turn, turned in ((np.eye(3), page), (_half_turn(ink), _TURNED * page[::-1, ::-1])):
             scores = cv2.matchTemplate(np.pad(turned, ((y, y), (x, x))), printed - printed.mean(), cv2.TM_CCORR)
             rows, columns = np.nonzero((scores == cv2.dilate(scores, np.ones((5, 5), np.uint8))) & (scores > 0))
             for k in np.argsort(-scores[rows, columns])[: _RIVALS + 1]:
@@ -173,6 +202,20 @@ class Reference:
                 peaks.append((scores[rows[k], columns[k]], turn @ move))
         peaks.sort(key=lambda peak: -peak[0])
         return [move for score, move in peaks[: _RIVALS + 1] if score > _AS_GOOD * peaks[0][0]]
+
+
+def _moves_to_a_copy(ink: Raster, covered: Raster) -> Iterator[Raster]:
+    """The shifts, without and with a half turn, that best lay the covered ink on the rest."""
+    own, rest = _coarse(ink * covered), _coarse(ink * ~covered)
+    x, y, width, height = cv2.boundingRect((own > 0).astype(np.uint8))
+    patch, pad = own[y : y + height, x : x + width], max(width, height) // 2  # the copy may be partly off the page
+    for turn, turned in ((np.eye(3), rest), (_half_turn(ink), rest[::-1, ::-1])):
+        column, row = cv2.minMaxLoc(cv2.matchTemplate(np.pad(turned, pad), patch, cv2.TM_CCOEFF))[3]
+        yield turn @ shift(_COARSE * (column - pad - x), _COARSE * (row - pad - y))
+
+
+def _half_turn(picture: Raster) -> Raster:
+    return shift(picture.shape[1] - 1, picture.shape[0] - 1) @ np.diag([-1, -1, 1])
 
 
 def _coarse(ink: Raster) -> Raster:

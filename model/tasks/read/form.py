@@ -11,11 +11,13 @@ from capsnet.model.arrays import Bounds, Pixels, Raster
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.alignment.geometry import corners_of, cut, moved, moved_box, scaling, size_of
 from capsnet.model.images.alignment.reference import Reference
+from capsnet.model.images.alignment.surroundings import Surroundings
 from capsnet.model.images.decode import ImageSource, Picture, decode
 from capsnet.model.images.line import FIELD_SIDE
 from capsnet.model.images.pages import Page, pages_of
 from capsnet.model.options import MAX_PIXELS, Ink
 from capsnet.model.results.form import FailedPage, FieldReading, PageReading, PageResult
+from capsnet.model.results.reading import Reason
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.model import Model
 from capsnet.model.tasks.read.field import Read, ReadQuery
@@ -53,7 +55,7 @@ class Form:
     """
 
     def __init__(self, fields: Mapping[str, ReadQuery], ink: Ink, reference: Picture | None) -> None:
-        self.fields, self.ink, self.has_reference = fields, ink, reference is not None
+        self.fields, self.ink, self._given = fields, ink, reference
         self._boxes = {name: query.box for name, query in fields.items() if query.box}
         self._traced_on = next((query.reference_size for query in fields.values()), None)
         self._reference: Reference | None = None
@@ -81,12 +83,11 @@ class Form:
             self._boxes = self._scaled_boxes(page)
             self._check_inside(page, "page", GIVE_A_REFERENCE, "page_mismatch")
             self._reference = Reference(page, self._boxes, self.ink)
-            to_pixels = scaling((page.width, page.height), size_of(page.pixels))
-            return [PlacedField(name, page, moved(corners_of(box), to_pixels)) for name, box in self._boxes.items()]
+            return [PlacedField(name, page, corners) for name, corners in self._corners_on(page).items()]
         try:
             return [PlacedField(name, page, corners) for name, corners in self._reference.locate(page.pixels).items()]
         except CapsnetError as error:
-            if self.has_reference:
+            if self._given:
                 raise
             raise CapsnetError(f"{error}. The first page served as one: {GIVE_A_REFERENCE}", error.code) from None
 
@@ -104,6 +105,22 @@ class Form:
         scale = np.tile(np.divide(size, self._traced_on or size), 2)
         boxes = {name: query.box for name, query in self.fields.items() if query.box}
         return {name: tuple(np.rint(scale * box).astype(int).tolist()) for name, box in boxes.items()}
+
+    def doubt(self, field: PlacedField) -> Reason | None:
+        """Why the field's box may not hold its number, whatever is read there."""
+        if not (self._given and self._reference):
+            return "no_reference"
+        # Made anew for each page: those of 500 fields would take far more memory than the reference does.
+        boxes = self._corners_on(self._given)
+        around = Surroundings(
+            self._given.pixels, boxes[field.name], np.array([*boxes.values()]), self._reference.is_light
+        )
+        return "outside_box" if around.are_written_on(field.page.pixels, field.corners) else None
+
+    def _corners_on(self, page: Picture) -> dict[str, Raster]:
+        to_pixels = scaling((page.width, page.height), size_of(page.pixels))
+        corners = np.array([corners_of(box) for box in self._boxes.values()])
+        return dict(zip(self._boxes, moved(corners, to_pixels), strict=True))
 
     def _check_inside(self, page: Picture, what: str, remedy: str, code: str) -> None:
         for name, box in self._boxes.items():
@@ -143,8 +160,8 @@ class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
         read, (pixels, to_upload) = self._reads[field.name], field.cut()
         [reading] = read.infer([read.field(pixels, (0, 0, *size_of(pixels)))])
         characters = [replace(one, box=moved_box(one.box, to_upload)) for one in reading.characters]
-        if not self.form.has_reference:
-            reading = replace(reading, status="uncertain", reason="no_reference", confidence=reading.confidence or 0.0)
+        if reason := self.form.doubt(field):
+            reading = replace(reading, status="uncertain", reason=reason, confidence=reading.confidence or 0.0)
         corners = (moved(field.corners, field.to_upload) + 0.5).round(1).tolist()
         return FieldReading(**vars(replace(reading, characters=characters)), corners=corners)
 
