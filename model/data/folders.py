@@ -14,7 +14,7 @@ from capsnet.model.images.files import image_files, is_hidden
 
 log = logging.getLogger(__name__)
 
-_TABLES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
+TABLES = ("metadata.csv", "_classes.csv")  # as Hugging Face and Roboflow name them
 
 
 def folder_samples(folder: Path, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
@@ -34,11 +34,11 @@ def folder_samples(folder: Path, encoding: str | None = None, measures: Sequence
         samples = [
             sample for child, split in named.items() for sample in in_split(_labelled(child, encoding, measures), split)
         ]
-    unread = sorted(file for file in folder.glob("*.csv") if file.name not in _TABLES and not is_hidden(file.name))
+    unread = sorted(file for file in folder.glob("*.csv") if file.name not in TABLES and not is_hidden(file.name))
     if unread and not usable(samples):
         raise CapsnetError(f"{folder} has no folder for each class: if {unread[0]} holds the labels, give that file")
     if not usable(samples):
-        raise CapsnetError(f"{folder} holds no class folders with images, no {' or '.join(_TABLES)}, and no IDX files")
+        raise CapsnetError(f"{folder} holds no class folders with images, no {' or '.join(TABLES)}, and no IDX files")
     if unread:
         log.warning("%s is not read: to take the labels from it, give that file in place of its folder", unread[0])
     return samples
@@ -46,7 +46,7 @@ def folder_samples(folder: Path, encoding: str | None = None, measures: Sequence
 
 def holds_table(folder: Path) -> bool:
     """In itself, in a split, or in a folder that an archive put between them."""
-    return any(any(folder.glob("*/" * depth + name)) for depth in range(3) for name in _TABLES)
+    return any(any(folder.glob("*/" * depth + name)) for depth in range(3) for name in TABLES)
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -54,7 +54,7 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _tables(folder: Path) -> list[Path]:
-    return [folder / name for name in _TABLES if (folder / name).is_file()]
+    return [folder / name for name in TABLES if (folder / name).is_file()]
 
 
 def _labelled(folder: Path, encoding: str | None, measures: Sequence[str]) -> list[Sample]:

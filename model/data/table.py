@@ -32,7 +32,7 @@ PATH = Column(
     last_resorts=("id", "imageid", "fname", "img", "filepaths"),
 )
 SPLIT = Column("split", ("set", "subset", "partition"), required=False, last_resorts=tuple(_FLAGS))
-_LABEL = Column(
+LABEL = Column(
     "label",
     ("class", "category", "classname", "labelname"),
     may_be_empty=True,
@@ -59,7 +59,7 @@ def table_samples(file: Path, encoding: str | None = None, measures: Sequence[st
                     f"{row.where} lists {row.cells['path']!r} again, with another label, value or split. "
                     "For several labels an image, give each class a column of 0 and 1"
                 )
-    _check_spelling({sample.label for sample in samples.values()}, file)
+    check_spelling({sample.label for sample in samples.values()}, file)
     if unlabelled := [row for row, labels in labelled if labels is None]:
         paths = listed(row.cells["path"] for row in unlabelled)
         log.warning("%s: passed over the rows with no label, %d in all: %s", file, len(unlabelled), paths)
@@ -73,11 +73,11 @@ def table_samples(file: Path, encoding: str | None = None, measures: Sequence[st
 
 def sample_of(row: Row, labels: list[str], file: Path) -> Sample:
     """The image and the split that a row of `file` names."""
-    split = _split(row)
+    split = split_of(row)
     return Sample.of(locate(unguarded(row.cells["path"]), file, split), labels, split)
 
 
-def _split(row: Row) -> Split:
+def split_of(row: Row) -> Split:
     if "split" not in row.cells:
         return "train"
     heading, value = row.headings["split"], row.cells["split"]
@@ -93,8 +93,8 @@ def _split(row: Row) -> Split:
 def _labelled_rows(file: Path, encoding: str | None, numeric: list[Column]) -> Sequence[tuple[Row, list[str] | None]]:
     """None where the file says that the image was blank or unreadable."""
     taken = {column.name for column in numeric}
-    synonyms, last_resorts = (tuple(set(words) - taken) for words in (_LABEL.synonyms, _LABEL.last_resorts))
-    label = replace(_LABEL, synonyms=synonyms, last_resorts=last_resorts)
+    synonyms, last_resorts = (tuple(set(words) - taken) for words in (LABEL.synonyms, LABEL.last_resorts))
+    label = replace(LABEL, synonyms=synonyms, last_resorts=last_resorts)
     try:
         rows = read_rows(file, [PATH, label, SPLIT, STATUS, *_OF_A_RUN, *numeric], encoding)
     except MissingColumns as missing:
@@ -108,7 +108,7 @@ def _labelled_rows(file: Path, encoding: str | None, numeric: list[Column]) -> S
     for row in rows:
         if not (row.cells["label"] or row.cells.get("status", "").lower() in ("blank", "error", "checked")):
             raise CapsnetError(f"{row.where} has no label")
-    _note_unread(rows, list(rows[0].unread), file)
+    note_unread(rows, list(rows[0].unread), file)
     return [(row, [row.cells["label"]] if row.cells["label"] else None) for row in rows]
 
 
@@ -130,9 +130,9 @@ def _one_hot_rows(rows: list[Row], file: Path, otherwise: MissingColumns | None)
     if len(classes) < 2:
         if otherwise:
             raise otherwise
-        _note_unread(rows, list(truths), file)
+        note_unread(rows, list(truths), file)
         return [(row, [ONLY_CLASS]) for row in rows]
-    _note_unread(rows, [heading for heading in truths if heading not in classes], file)
+    note_unread(rows, [heading for heading in truths if heading not in classes], file)
     return [(row, [heading for heading in classes if _truth(row, heading, row.unread[heading])]) for row in rows]
 
 
@@ -142,7 +142,7 @@ def _truth(row: Row, heading: str, cell: str) -> bool:
     return _TRUTHS[cell.lower()]
 
 
-def _note_unread(rows: list[Row], headings: list[str], file: Path) -> None:
+def note_unread(rows: list[Row], headings: list[str], file: Path) -> None:
     for heading in headings:
         splits = {split_named(row.unread[heading]) for row in rows}
         if "split" not in rows[0].cells and len(splits) > 1 and None not in splits:
@@ -153,7 +153,7 @@ def _note_unread(rows: list[Row], headings: list[str], file: Path) -> None:
         log.warning("%s: these columns are not read: %s", file, listed(headings))
 
 
-def _check_spelling(labels: set[str], file: Path) -> None:
+def check_spelling(labels: set[str], file: Path) -> None:
     """A spreadsheet may write 1 as 1.0 in some rows. Letter case is left alone: "a" and "A" may be classes."""
     for label in sorted(labels):
         if (match := re.fullmatch(r"(\d+)[.,]0+", label)) and match[1] in labels:

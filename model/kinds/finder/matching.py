@@ -81,7 +81,7 @@ def _is_ignored(found: Found, rows: Integers, truth: Picture) -> NDArray[np.bool
         _overlaps(found.boxes[rows, None], regions, over_union=False) >= _LEAST_OVERLAP,
     )
     if truth.ignored_classes is not None:
-        inside &= found.classes[rows, None] == truth.ignored_classes
+        inside &= (found.classes[rows, None] == truth.ignored_classes) | (truth.ignored_classes < 0)
     return np.asarray(inside.any(axis=1))
 
 

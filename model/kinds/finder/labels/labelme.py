@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,8 @@ _SLACK = 0.1  # of a box's size, by which a keypoint may lie outside it
 class _Shape:
     thing: Thing  # a line or a point has keypoints and no outline
     group: object
-    holders: list[Thing]  # the areas that a line or a point may belong to
+    is_polygon: bool
+    holders: list[Thing] = field(default_factory=list)  # the areas that a line or a point may belong to
 
     @property
     def kind(self) -> tuple[str, int]:
@@ -56,14 +57,14 @@ def read(source: Source, _: list[Path]) -> Iterator[Entry]:
         for thing in things:
             thing.keypoints = thing.keypoints or dict.fromkeys(names)
         _attach([shape for shape in shapes if shape.kind in parts], things)
-        yield Entry(str(file), path, source.split_of(file) or source.split_of(path), things, size)
+        yield Entry(str(file), path, source.split_of(file), things, size)
 
 
 def _shapes(given: list[dict[str, Any]], file: Path) -> list[_Shape]:
     shapes = []
     for number, drawn in enumerate(given, 1):
         with blaming(f"{file}, shape {number}"):
-            shapes.append(_Shape(_thing(drawn), drawn.get("group_id"), []))
+            shapes.append(_Shape(_thing(drawn), drawn.get("group_id"), drawn.get("shape_type") in (None, "polygon")))
     shapes = _joined(shapes, file)
     areas = [(shape, shape.thing.outline) for shape in shapes if shape.thing.outline is not None]
     low, high = (np.reshape([end(outline, axis=0) for _, outline in areas], (-1, 2)) for end in (np.min, np.max))
@@ -72,19 +73,21 @@ def _shapes(given: list[dict[str, Any]], file: Path) -> list[_Shape]:
             points = np.reshape(np.array(list(shape.thing.keypoints.values())), (-1, 1, 2))
             inside = (np.abs(points - (low + high) / 2) <= (0.5 + _SLACK) * (high - low)).all(axis=(0, 2))
             grouped = [area.thing for area, _ in areas if area.group == shape.group] if shape.group is not None else []
-            shape.holders = grouped or [areas[k][0].thing for k in np.flatnonzero(inside)]
+            shape.holders = grouped if len(grouped) == 1 else [areas[k][0].thing for k in np.flatnonzero(inside)]
     return shapes
 
 
 def _joined(shapes: list[_Shape], file: Path) -> list[_Shape]:
-    """A group's polygons of one label are the pieces of one thing. So are the points of a group with no area."""
+    """A group's polygons of one label are the pieces of one thing. So are its tail and head, if it has no area."""
     with_area = {shape.group for shape in shapes if shape.thing.outline is not None}
+    points = {shape.thing.label.lower() for shape in shapes if shape.kind[1] == 1}
     joined: dict[object, _Shape] = {}
+    ends = {"tail", "head"} if {"tail", "head"} <= points else set()  # heads alone are things, as in a crowd
     for k, shape in enumerate(shapes):
-        thing, is_end = shape.thing, shape.thing.label.lower() in ("tail", "head") and shape.kind[1] == 1
+        thing, is_end = shape.thing, shape.thing.label.lower() in ends and shape.kind[1] == 1
         if is_end and not with_area and shape.group is None:
             raise CapsnetError(f"{file}, shape {k + 1}: give each tail and its head one group id, or draw a line")
-        is_piece = shape.group is not None and (thing.outline is not None or (is_end and shape.group not in with_area))
+        is_piece = shape.group is not None and (shape.is_polygon or (is_end and shape.group not in with_area))
         thing.label = ONLY_CLASS if is_piece and is_end else thing.label
         if (first := joined.setdefault((shape.group, thing.label) if is_piece else k, shape).thing) is not thing:
             first.keypoints |= thing.keypoints
@@ -115,5 +118,5 @@ def _thing(shape: dict[str, Any]) -> Thing:
         (x, y), radius = first, math.dist(first, last)
         return Thing(label, corners(x - radius, y - radius, x + radius, y + radius))
     if len(points) == 2:  # a rectangle or a mask's box, from any corner to the opposite one
-        return Thing(label, corners(*points.min(axis=0), *points.max(axis=0)))
-    return Thing(label, points)
+        points = corners(*points.min(axis=0), *points.max(axis=0))
+    return Thing(label, points, ignored=label == "__ignore__")

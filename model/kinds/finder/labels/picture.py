@@ -17,11 +17,11 @@ class Picture:
     split: Split | None  # None where the data does not say
     classes: Integers  # [N]
     boxes: Floats  # [N, 4] left, top, right, bottom, clipped to the picture. NaN for a bare point or arrow
-    centres: Floats  # [N, 2] of the outline, or else of the arrow, or else the point
+    centres: Floats  # [N, 2] of the box, or else of the arrow, or else the point
     arrows: Floats  # [N, 2] head minus tail. NaN for a thing with no direction
     outlines: Floats  # [N, 4, 2] the least rectangle around a turned box or a polygon, or else the box's corners
     ignored: Floats  # [M, 4] as boxes: COCO's crowds and VOC's difficult things
-    ignored_classes: Integers | None = None  # [M], with -1 for a class that has no things. None means every class
+    ignored_classes: Integers | None = None  # [M] the class that each is about. -1 and None mean every class
     checked: bool = True  # False if a label is a model's answer that nobody confirmed, and so no truth to measure by
 
 

@@ -53,6 +53,9 @@ def placed(entries: Sequence[Entry], declared: Sequence[str], direction: str | N
     pictures = [_picture(*parts, {name: j for j, name in enumerate(classes)}) for parts in kept]
     if classes and all((picture.centres <= 1).all() for picture in pictures):
         raise CapsnetError(f"{kept[0][0].where}: the places seem to be fractions of the picture: give them in pixels")
+    undirected = np.concatenate([np.isnan(picture.arrows[:, 0]) for picture in pictures])
+    if undirected.any() and not undirected.all():
+        log.warning("%d of the %d things have no direction", undirected.sum(), len(undirected))
     return Labelled(classes, pictures, Counter({cause: len(places) for cause, places in left_out.items()}))
 
 
@@ -123,7 +126,7 @@ def _rows(entry: Entry, size: tuple[int, int], ends: list[str], left_out: _LeftO
             is_inside = (box[1] > box[0]).all()
             is_upright = len(outline) == 4 and all(len(set(values)) == 2 for values in outline.T.tolist())
             outline = corners(*box.flat) if is_upright else np.float32(cv2.boxPoints(cv2.minAreaRect(outline)))
-            centre = np.clip(outline.mean(axis=0), *box)
+            centre = box.mean(axis=0)
         elif points and not thing.ignored:
             box, outline = np.full((2, 2), np.nan), np.full((4, 2), np.nan)
             centre = (tail + head) / 2 if np.isfinite(arrow).all() else np.mean(list(points.values()), axis=0)

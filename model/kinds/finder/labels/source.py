@@ -22,7 +22,6 @@ from capsnet.model.images.files import is_named_as_image, visible_files
 
 Point = tuple[float, float]
 _LABEL_FOLDERS = ("annotations", "annotation", "labels")  # whose pictures lie beside them, not in them
-_SNIFFED = 200  # files of one suffix, spread over the source, that are opened to tell its format
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Thing:
     label: str
     outline: Floats | None = None  # [K, 2] a box's corners, or a polygon
     keypoints: dict[str, Point | None] = field(default_factory=dict)  # in their order. None is not labelled
-    ignored: bool = False
+    ignored: bool = False  # a region that counts neither way
 
 
 @dataclass
@@ -55,7 +54,8 @@ class Source:
         self.path, self.encoding = path, encoding
         self.classes: list[str] = []  # in the order that the files declare them
         folder = path if path.is_dir() else path.parent
-        self.root = folder.absolute().parent if folder.absolute().name.lower() in _LABEL_FOLDERS else folder
+        is_apart = folder.resolve().name.lower() in _LABEL_FOLDERS and not any(map(is_picture, visible_files(folder)))
+        self.root = folder.resolve().parent if is_apart else folder
 
     @cached_property
     def files(self) -> list[Path]:
@@ -65,17 +65,13 @@ class Source:
         files = self.files if self.path == self.root else visible_files(self.path) or [self.path]
         return [file for file in files if file.suffix.lower() in suffixes]
 
-    def sniffed(self, suffixes: Sequence[str], *signs: bytes) -> list[Path]:
-        """Some of the label files in which every one of these patterns is found."""
-        files = self.labels(*suffixes)
-        texts = ((file, file.read_bytes().replace(b"\0", b"")) for file in files[:: len(files) // _SNIFFED + 1])
-        return [file for file, text in texts if all(re.search(sign, text) for sign in signs)]
-
     def text(self, file: Path) -> str:
         try:
             return file.read_text(self.encoding or "UTF-8").removeprefix("\N{BYTE ORDER MARK}")
         except LookupError:
             raise CapsnetError(f"--encoding {self.encoding!r} is unknown: name one such as windows-1252") from None
+        except OSError as error:
+            raise CapsnetError(f"cannot read {file}: {error.strerror}") from None
         except UnicodeError:
             raise CapsnetError(
                 f"{file} is not {self.encoding or 'UTF-8'} text: save it as UTF-8, or name its encoding with --encoding"
@@ -100,13 +96,17 @@ class Source:
         original = re.sub(r"^[0-9a-f]{8}(-|__)", "", unquote(given.name))  # before Label Studio renamed it
         keys = (clean_label(key).casefold() for key in (given.name, given.stem, unquote(given.name), original))
         pictures = next((self._by_name[key] for key in keys if key in self._by_name), [])
+        # A picture that is missing from a folder of pictures is not its namesake in another folder.
+        if (home := label_file.parent / given.parent.as_posix()) != self.root and home in self.picture_folders:
+            pictures = [picture for picture in pictures if picture.parent == home]
         if len(pictures) < 2:
             return pictures[0] if pictures else None
 
         def agreement(picture: Path) -> tuple[int, ...]:
             ending = sum(picture.parts[-k - 1 : -1] == given.parts[-k - 1 : -1] for k in range(1, len(given.parts)))
             shared = set(picture.absolute().parent.parts) & set(label_file.absolute().parent.parts)
-            return ending, self.split_of(picture) == split, len(shared), picture.parent == label_file.parent
+            is_named = picture.parent.name in label_file.stem  # as CVAT's instances_NAME.json and images/NAME/
+            return ending, picture.parent == home, self.split_of(picture) == split, len(shared), is_named
 
         best, second = sorted(pictures, key=agreement, reverse=True)[:2]
         if agreement(best) == agreement(second):
@@ -120,6 +120,10 @@ class Source:
             for name in (picture.name, picture.stem):
                 index[clean_label(name).casefold()].append(picture)
         return index
+
+    @cached_property
+    def picture_folders(self) -> set[Path]:
+        return {file.parent for file in self.files if is_picture(file)}
 
     def picture_of(self, label_file: Path, name: str) -> Path:
         """For a file that labels one picture. The `name` in it is stale once the two have been renamed."""
@@ -180,4 +184,6 @@ def polygon(values: Sequence[Any]) -> Floats:
 def class_name(value: object) -> str:
     if value is None or not (name := clean_label(str(value))):
         raise ValueError("the class has no name")
+    if printable(name) != name:
+        raise ValueError(f"the class {name!r} holds a control character or line break: remove it")
     return name

@@ -23,7 +23,7 @@ def read(source: Source, _: list[Path]) -> Iterator[Entry]:
         with blaming(file):
             size = numbers([root.findtext(f"size/{side}", "").strip() or 0 for side in ("width", "height")])
         path = source.picture_of(file, root.findtext("filename", "").strip())
-        own = splits.get(file.stem, splits.get(path.name, [source.split_of(file) or source.split_of(path)]))
+        own = splits.get(file.stem, splits.get(path.name, [source.split_of(file)]))
         yield from (Entry(str(file), path, split, things, size) for split in own)
 
 

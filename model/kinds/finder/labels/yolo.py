@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -25,6 +26,7 @@ from capsnet.model.kinds.finder.labels.source import (
 
 log = logging.getLogger(__name__)
 
+FIRST_LINE = rb"\A\W*\d+(\.0*)?([ \t]+-?[\d.,]+([eE]-?\d+)?){4}"
 _NAMES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")  # labelImg and Label Studio, CVAT, Roboflow
 
 
@@ -35,46 +37,54 @@ def read_described(source: Source, files: list[Path]) -> list[Entry]:
 
     if len(files) > 1:
         raise CapsnetError(f"{source.path} holds several data sets, {listed(files)}: give one of those files")
-    file, entries = files[0], []
+    file = files[0]
     try:  # This loader builds only text, lists and mappings, so the classes `no` and `007` keep their names.
-        keys = yaml.load(source.text(file), yaml.BaseLoader)
+        keys = yaml.load(source.text(file), yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise CapsnetError(f"{file} is not valid YAML: {error}") from None
     with blaming(file):
         keys = {key: value for key, value in keys.items() if value not in ("", "null", "~", "None")}
-        names = keys["names"]
-        names = source.lines(_place(file, "", names) or file.parent / names) if isinstance(names, str) else names
-        names = {
-            int(k): class_name(name) for k, name in (names.items() if isinstance(names, dict) else enumerate(names))
-        }
+        given = keys.get("names", [])
+        given = source.lines(file.parent / given) if isinstance(given, str) else given
+        numbered = given.items() if isinstance(given, dict) else enumerate(given)
+        names = {int(k): class_name(name) for k, name in numbered}
         source.classes += [names[k] for k in sorted(names)]
-        for picture, split in _pictures(source, file, keys):
-            entries.append(_entry(source, picture, split, names, keys))
+        entries = [_entry(source, picture, split, names, keys) for picture, split in _pictures(source, file, keys)]
     # By YOLO's rule an empty picture needs no file. Empty files, or too few files, show that this set is not done.
     bare = [entry for entry in entries if entry.things is None]
     if bare and 2 * len(bare) < len(entries) and not any(entry.things == [] for entry in entries):
         paths = listed(entry.path for entry in bare)
         log.warning("%d pictures have no label file, which in YOLO means that they are empty: %s", len(bare), paths)
-        return [replace(entry, things=entry.things or []) for entry in entries]
-    return entries
+        entries = [replace(entry, things=entry.things or []) for entry in entries]
+    return [*entries, *_orphans(entries)]
 
 
 def read_bare(source: Source, _: list[Path]) -> list[Entry]:
-    """The classes are named by the list nearest to each label file, or else by their numbers."""
-    lists, entries = [file for file in source.files if file.name in _NAMES], []
-    names = {file: dict(enumerate(source.lines(file))) for file in lists}
-    source.classes += [class_name(name) for file in lists for name in names[file].values() if name]
+    """The classes are named by the list nearest to each picture, or else by their numbers."""
+    lists = {file: dict(enumerate(source.lines(file))) for file in source.files if file.name in _NAMES}
+    source.classes += [class_name(name) for names in lists.values() for name in names.values() if name]
+    entries = []
     for picture in filter(is_picture, source.files):
-        labels = _label_file(picture) or picture
-        nearest = max(lists, key=lambda file: len(os.path.commonpath([file, labels])), default=None)
-        entries.append(_entry(source, picture, source.split_of(picture), names[nearest] if nearest else None, {}))
-    return entries
+        above = [file for file in lists if file.parent in picture.parents]
+        above = above or [file for file in lists if file.parent.parent in picture.parents] or list(lists)
+        names = lists[max(above, key=lambda file: len(file.parts))] if lists else {}
+        entries.append(_entry(source, picture, None, names, {}))
+    return [*entries, *_orphans(entries)]
+
+
+def _orphans(entries: list[Entry]) -> Iterator[Entry]:
+    """The label files among those that were read whose pictures are missing."""
+    for labels, pictures in {Path(e.where).parent: e.path.parent for e in entries if e.fractions}.items():
+        stems = {file.stem for file in pictures.glob("*") if is_picture(file)} | {e.path.stem for e in entries}
+        for file in sorted(labels.glob("[!.]*.txt")):
+            if file.stem not in stems and re.match(FIRST_LINE, file.read_bytes()):
+                yield Entry(str(file), pictures / f"{file.stem}.*", None, [])
 
 
 def _pictures(source: Source, file: Path, keys: dict[str, Any]) -> Iterator[tuple[Path, Split | None]]:
     splits = {key: split for key in keys if (split := split_named(key))}
     if not splits:
-        yield from ((picture, source.split_of(picture)) for picture in source.files if is_picture(picture))
+        yield from ((picture, None) for picture in source.files if is_picture(picture))
     for key, split in splits.items():
         for given in keys[key] if isinstance(keys[key], list) else [keys[key]]:
             if not (place := _place(file, keys.get("path", ""), given)):
@@ -92,9 +102,11 @@ def _place(file: Path, root: str, given: str) -> Path | None:
     """Where `path` leads, if anywhere. Otherwise the longest ending of the path that is found near the `.yaml`."""
     folder, path = file.parent, PureWindowsPath(root, given)
     parts = [part for part in path.parts if part not in (path.anchor, "..")]  # Roboflow writes ../train for ./train
-    stated = [base / path.as_posix() for base in (folder, folder / "..", folder / "../datasets", Path())]
-    endings = [folder.joinpath(*parts[start:]) for start in range(len(parts))]
-    places = [*stated[: bool(root)], *endings[:1], *stated[:1], *endings[1:], *stated[1:]]
+    stated, endings = folder / path.as_posix(), [folder.joinpath(*parts[start:]) for start in range(len(parts))]
+    places = [endings[0] if parts else folder, stated, *endings]
+    if root:  # Ultralytics also looks from the working directory, and in a folder `datasets`
+        places = [stated, *endings, *(base / path.as_posix() for base in (folder / "..", Path(), Path("datasets")))]
+        places.append(folder / given)
     return next((place for place in places if place.exists()), None)
 
 
@@ -107,7 +119,7 @@ def _label_file(picture: Path) -> Path | None:
     return next((place for place in places if place.is_file()), None)
 
 
-def _entry(source: Source, picture: Path, split: Split | None, names: dict[int, str] | None, keys: Any) -> Entry:
+def _entry(source: Source, picture: Path, split: Split | None, names: dict[int, str], keys: Any) -> Entry:
     if not (file := _label_file(picture)):
         return Entry(str(picture), picture, split, None)
     things = []
@@ -118,12 +130,10 @@ def _entry(source: Source, picture: Path, split: Split | None, names: dict[int, 
     return Entry(str(file), picture, split, things, fractions=True)
 
 
-def _thing(line: list[float], names: dict[int, str] | None, keys: dict[str, Any]) -> Thing:
+def _thing(line: list[float], names: dict[int, str], keys: dict[str, Any]) -> Thing:
     index, values = int(line[0]), line[1:]
-    if index != line[0] or index < 0 or (names is not None and index not in names):
-        raise ValueError(
-            f"there is no class {line[0]:g}" + (f": they are {min(names)} to {max(names)}" if names else "")
-        )
+    if index != line[0] or index < 0 or (names and index not in names):
+        raise ValueError(f"there is no class {line[0]:g}" + (f": the last is {max(names)}" if names else ""))
     thing = Thing(class_name(names[index] if names else index))
     count, step = map(int, keys.get("kpt_shape", (0, 2)))
     if count and len(values) == 4 + count * step:
