@@ -34,7 +34,8 @@ export class Api {
     if (this.key) request.setRequestHeader("Authorization", `Bearer ${this.key}`);
 
     let [timer, handedOver] = [null, 0];
-    const { promise: ended, resolve, reject } = Promise.withResolvers();
+    let resolve, reject;
+    const ended = new Promise((...ends) => ([resolve, reject] = ends));
     const stop = (error) => {
       reject(error);
       request.abort();

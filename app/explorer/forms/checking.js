@@ -2,117 +2,158 @@
 
 import { $, svg } from "../dom.js";
 import { frame, image } from "./pictures.js";
-import { pageName } from "./table.js";
+import { pageName } from "./stack.js";
+import { misfit } from "./values.js";
 
-const NUMBER = /^(-?\.?\d+(\.\d+)*)?$/;
 const AROUND = 0.3; // of the box's height, shown on each side of it
 const DOUBTS = {
   unclear: "The writing is unclear.",
   several_numbers: "There seems to be more than one number.",
   does_not_fit: "It does not fit the field's digits or decimals.",
   ambiguous_separator: "The separator may mark thousands or decimals.",
+  outside_box: "The writing seems to go on outside the box.",
+  outdated: "The box was changed after this was read.",
 };
 
-function inWords({ status, reading }) {
-  if (status === "checked") return `Checked. It was read as ${reading.text || "blank"}.`;
-  if (status === "uncertain") return DOUBTS[reading.reason] ?? DOUBTS.unclear;
+const isSame = (a, b) => a?.page.id === b?.page.id && a?.field.id === b?.field.id;
+
+function inWords({ page, status, reason, reading, check, isCurrent }) {
+  const read = reading ? ` It was read as ${reading.text || "blank"}.` : "";
+  if (reason === "typed") return `Typed, but not confirmed yet.${check.text === undefined ? read : ` It was checked as ${check.text || "blank"}.`}`;
+  if (reason === "moved") return `The box was moved after you checked this.${isCurrent ? ` It now reads as ${reading.text || "blank"}.` : ""}`;
+  if (status === "checked") return `Checked.${read}`;
+  if (status === "error") return `Not read: ${page.error ?? "the box was drawn later"}. You can type the value.`;
+  if (status === "uncertain") return DOUBTS[reason] ?? DOUBTS.unclear;
   return status === "blank" ? "Read as blank." : `Read with a confidence of ${Math.floor(100 * reading.confidence)}%.`;
 }
 
 export class Checking {
-  #open = null; // `{ page, field }`, with no field for a page that failed
+  #cell = null; // the one that is open
+  #refusal = null; // why its value was not confirmed
+  #wanted = null; // what the pictures are to show, and
+  #drawn = null; // what they do show
 
-  constructor(stack, table, fields) {
-    Object.assign(this, { stack, table, fields });
+  constructor(stack, table) {
+    Object.assign(this, { stack, table });
     $("check-form").addEventListener("submit", (event) => {
       event.preventDefault();
-      this.#confirm();
+      this.#refusal = misfit(this.#cell.text, this.#cell.field);
+      if (this.#refusal) this.#reveal();
+      else this.#confirm();
     });
-    $("value").addEventListener("input", ({ target }) => stack.check(this.#open.page, this.#open.field, { draft: target.value }));
+    $("insist").addEventListener("click", () => this.#confirm());
+    $("value").addEventListener("input", ({ target }) => {
+      this.#refusal = null;
+      stack.type(this.#cell, target.value);
+    });
     $("value").addEventListener("keydown", (event) => {
       // A key that is held down must not confirm fields that nobody has seen.
-      if (event.key === "Enter" && (event.repeat || !$("crop").firstChild)) event.preventDefault();
-      if (event.key === "Escape") table.mark(this.#open.page, this.#open.field).focus();
+      if (event.key === "Enter" && (event.repeat || this.#drawn !== this.#wanted)) event.preventDefault();
+      if (event.key === "Escape") table.marked.focus();
       if (!["ArrowDown", "ArrowUp"].includes(event.key)) return;
       event.preventDefault();
-      const next = this.#nextDoubtful(event.key === "ArrowUp");
-      if (next) this.open(next.page, next.field);
+      this.open(this.#next(event.key === "ArrowUp") ?? this.#cell);
     });
   }
 
-  // After the table has changed. It opens the first doubtful field if none is open, and takes only an idle keyboard.
-  refresh(changedPage) {
-    const { page, field } = this.#open ?? {};
-    const isThere = this.stack.pages.includes(page) && (!field || this.fields().includes(field));
-    if (isThere && changedPage !== page) return this.table.mark(page, field);
-    const shown = isThere ? this.#open : this.#nextDoubtful();
-    return this.open(shown?.page, shown?.field, !document.activeElement.matches("input, svg, td *"));
+  // After the stack has changed. If no field is open, the first doubtful one opens, and takes only an idle keyboard.
+  refresh() {
+    this.#cell = this.stack.cells.find((cell) => isSame(cell, this.#cell));
+    const first = !this.#cell && this.#next();
+    if (first && !$("trace-card").open && !document.activeElement.matches("input, select, tbody *")) return this.open(first);
+    if (first) [this.#cell, this.#refusal] = [first, null];
+    return this.#show();
   }
 
-  async open(page, field, takesKeyboard = true) {
-    const open = (this.#open = page ? { page, field } : null);
-    const cell = field && this.stack.cell(page, field);
-    this.table.reveal(page, field);
-    $("checking").textContent = page ? [field?.name, pageName(page)].filter(Boolean).join(" on ") : "";
-    $("check-form").hidden = !cell?.reading;
-    $("nothing-open").textContent = cell?.reading ? "" : this.#whyNothing(page);
-    for (const id of ["crop", "page"]) $(id).replaceChildren();
-    if (cell?.reading) {
-      $("value").value = cell.draft ?? cell.text;
-      $("doubt").textContent = inWords(cell);
-      if (takesKeyboard) {
-        $("value").focus();
-        $("value").select();
-      }
-    }
-    const picture = page && (await this.stack.picture(page));
-    if (picture && open === this.#open) this.#draw(picture, page, cell);
+  open(wanted) {
+    [this.#cell, this.#refusal] = [this.stack.cells.find((cell) => isSame(cell, wanted)), null];
+    this.#reveal();
+    if (!this.#cell) return;
+    $("value").focus({ preventScroll: true });
+    $("value").select();
   }
 
-  #whyNothing(page) {
-    if (page) return page.error ? `Not read: ${page.error}.` : "This box was drawn after the page was read. Drop its file again.";
-    return this.stack.pages.length
+  #reveal() {
+    this.#show();
+    if (this.#cell) for (const element of [this.table.marked, $("check-form")]) element.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  #show() {
+    const cell = this.#cell;
+    this.table.mark(cell);
+    $("checking").textContent = cell ? `${cell.field.name} on ${pageName(cell.page)}` : "";
+    $("check-form").hidden = !cell;
+    $("nothing-open").hidden = Boolean(cell);
+    $("nothing-open").textContent = this.stack.pages.length
       ? "No doubtful field is left. Choose any cell to see it on its page."
       : "Each doubtful field will appear here, beside its picture.";
+    this.#draw(cell);
+    if (!cell) return;
+    const value = cell.check.typed ?? cell.text;
+    if ($("value").value !== value) {
+      $("value").value = value;
+      if (document.activeElement === $("value")) $("value").select();
+    }
+    $("doubt").textContent = this.#refusal ?? inWords(cell);
+    $("doubt").classList.toggle("refused", Boolean(this.#refusal));
+    $("insist").hidden = !this.#refusal;
   }
 
-  #draw(picture, page, cell) {
+  async #draw(cell) {
+    const wanted = JSON.stringify([cell?.page, cell?.field.id, this.stack.fields.map(({ box }) => box)]);
+    if (wanted === this.#wanted) return;
+    [this.#wanted, this.#drawn] = [wanted, null];
+    $("crop-frame").classList.toggle("whole", !cell?.reading);
+    for (const id of ["crop", "page"]) $(id).replaceChildren();
+    const picture = cell && (await this.stack.picture(cell.page));
+    if (wanted !== this.#wanted) return;
+    this.#drawn = wanted;
+    if (picture && cell.reading) this.#drawField(picture, cell);
+    else if (picture) this.#drawWhole(picture, cell.field);
+  }
+
+  // The box is shown where it is now, and upright, however its page lay.
+  #drawField(picture, { page, field, reading }) {
     frame($("page"), picture);
-    $("page").replaceChildren(image(picture), ...this.fields().filter(({ id }) => page.readings[id]).map((field) => svg("polygon", {
-      points: page.readings[field.id].corners.join(" "),
-      class: field === cell?.field ? "chosen" : "",
-      click: () => this.open(page, field),
+    $("page").replaceChildren(image(picture), ...this.stack.fields.filter(({ id }) => page.readings[id]).map((other) => svg("polygon", {
+      points: page.readings[other.id].corners.join(" "),
+      class: other.id === field.id ? "chosen" : "",
+      click: () => this.open({ page, field: other }),
     })));
-    if (!cell?.reading) return;
-    // The field is shown upright, however its page lay.
-    const [[x, y], right, , below] = cell.reading.corners;
-    const widened = (picture.aspect * picture.height) / picture.width;
-    const [width, height] = [right, below].map(([endX, endY]) => Math.hypot(widened * (endX - x), endY - y));
-    const toPage = new DOMMatrix([(right[0] - x) / width, (right[1] - y) / width, (below[0] - x) / height, (below[1] - y) / height, x, y]);
-    const margin = AROUND * height;
-    $("crop").setAttribute("viewBox", `${-margin} ${-margin} ${width + 2 * margin} ${height + 2 * margin}`);
-    $("crop").replaceChildren(
-      image(picture, { transform: toPage.inverse() }),
-      svg("polygon", { class: "chosen", points: `0,0 ${width},0 ${width},${height} 0,${height}` }),
-    );
+    const { width: across, height: down, aspect } = this.stack.reference?.picture ?? picture;
+    const squared = (box) => box.map((edge, index) => (index % 2 ? edge : (edge * aspect * down) / across));
+    const sized = ([left, top, right, bottom]) => [left, top, right - left, bottom - top];
+    const [[left, top, width, height], [x, y, wide, high]] = [reading.box, field.box].map(squared).map(sized);
+    const [corner, right, , below] = reading.corners;
+    const along = (end, length) => end.map((value, axis) => (value - corner[axis]) / length);
+    const toPage = new DOMMatrix([...along(right, width), ...along(below, height), ...corner]).translate(-left, -top);
+    const margin = AROUND * high;
+    $("crop").setAttribute("viewBox", `${x - margin} ${y - margin} ${wide + 2 * margin} ${high + 2 * margin}`);
+    $("crop").setAttribute("preserveAspectRatio", "xMidYMid");
+    $("crop").replaceChildren(image(picture, { transform: toPage.inverse() }), svg("rect", { x, y, width: wide, height: high }));
+  }
+
+  // Nobody knows where the field is, so the whole page can be scrolled, from where the reference has it.
+  #drawWhole(picture, { box: [left, top, right, bottom] }) {
+    frame($("crop"), picture);
+    $("crop").setAttribute("preserveAspectRatio", "none");
+    $("crop").replaceChildren(image(picture));
+    const [view, { width, height }] = [$("crop-frame"), this.stack.reference?.picture ?? picture];
+    view.scrollTo(((left + right) / width * view.scrollWidth - view.clientWidth) / 2, ((top + bottom) / height * view.scrollHeight - view.clientHeight) / 2);
   }
 
   #confirm() {
-    const { page, field } = this.#open;
-    const typed = $("value").value.trim();
-    const asNumber = typed.replaceAll(/\s/g, "").replaceAll(",", ".").replace("−", "-");
-    this.stack.check(page, field, { text: NUMBER.test(asNumber) ? asNumber : typed });
-    this.table.update(page);
-    const next = this.#nextDoubtful();
-    this.open(next?.page, next?.field);
+    this.stack.confirm(this.#cell);
+    const next = this.#next();
+    this.open(next);
     if (!next) $("download").focus();
   }
 
-  // From the open cell onwards, and round again.
-  #nextDoubtful(backwards = false) {
-    const cells = this.stack.cells(this.fields());
-    if (backwards) cells.reverse();
-    const after = 1 + cells.findIndex(({ page, field }) => page === this.#open?.page && field === this.#open?.field);
-    return [...cells.slice(after), ...cells.slice(0, after)].find(({ status }) => status === "uncertain");
+  // The next doubtful cell, from the open one onwards and round again. A page that is being typed in comes first.
+  #next(backwards = false) {
+    const cells = backwards ? [...this.stack.cells].reverse() : this.stack.cells;
+    const after = 1 + cells.findIndex((cell) => isSame(cell, this.#cell));
+    const isUnread = ({ page, status }) => status === "error" && page.id === this.#cell?.page.id && !this.#cell.reading;
+    return cells.slice(after).find((cell) => cell.status === "uncertain" || isUnread(cell)) ?? cells.find(({ status }) => status === "uncertain");
   }
 }

@@ -1,4 +1,4 @@
-// The page's state, and the events that change it.
+// Joins the parts of the page. Whatever changes the store, in this tab or another, ends in `show`.
 
 import { Api } from "../api.js";
 import { $, html } from "../dom.js";
@@ -6,28 +6,15 @@ import { save } from "../export.js";
 import { askForKey, useKey } from "../key.js";
 import { checkFile, clearProblem, showProblem } from "../problems.js";
 import { Checking } from "./checking.js";
-import { fieldsCsv, tableCsv, tableHeadings } from "./csv.js";
-import { droppedScans, readScan } from "./reading.js";
-import { Stack } from "./stack.js";
+import { fieldsCsv, tableCsv } from "./csv.js";
+import { droppedScans, listed, Reading } from "./reading.js";
+import { openStack, Stacks } from "./stacks.js";
 import { Store } from "./store.js";
-import { counted, Table } from "./table.js";
+import { Table } from "./table.js";
 import { Tracing } from "./tracing.js";
+import { counted } from "./values.js";
 
 const RETRY_AFTER = 2000; // milliseconds
-
-const api = new Api();
-const store = new Store(() => fail(new Error("this browser cannot keep your work, so download the spreadsheet before you reload")));
-const stack = new Stack(store);
-const tracing = new Tracing(() => {
-  store.put("fields", tracing.fields);
-  showForm();
-});
-const table = new Table(stack, (page, field) => checking.open(page, field));
-const checking = new Checking(stack, table, () => tracing.fields);
-let reference = null; // `{ name, file, picture }`
-let limits = { bytes: Infinity, heic: true }; // until the service has named its own
-let waiting = []; // the scans that are yet to be read
-let reading = null; // aborts the reading that is under way
 
 // The service's own words name the file's fault or the field's, which is what a visitor needs here.
 function fail(error, from = "form") {
@@ -35,91 +22,84 @@ function fail(error, from = "form") {
   else showProblem(error.message && error.code !== "overloaded" ? new Error(error.message) : error, from);
 }
 
-const attempt = (action) => (...values) => {
+const attempt = (action) => async (...values) => {
   clearProblem();
-  return Promise.resolve().then(() => action(...values)).catch(fail);
+  try {
+    await action(...values);
+  } catch (error) {
+    fail(error);
+  }
 };
 
-function showForm() {
-  const count = tracing.fields.length;
+const api = new Api();
+const store = new Store(() => fail(new Error("this browser cannot keep your work, so download the spreadsheet before you leave")));
+await store.open(() => fail(new Error("another tab still shows the previous version of this page. Close it, and your work will open here"), "upgrade"));
+clearProblem("upgrade");
+const stack = await openStack(store, () => fail(new Error("that stack was deleted, or is kept by another browser")));
+const reading = new Reading(api, stack, show);
+const stacks = new Stacks(stack, attempt, () => reading.stop());
+const tracing = new Tracing(stack);
+const table = new Table(stack, (cell) => checking.open(cell));
+const checking = new Checking(stack, table);
+
+function show() {
+  stack.refresh();
+  const { reference, fields, pages, unfinished, cells, steps } = stack;
   document.body.classList.toggle("has-reference", Boolean(reference));
-  $("pick-reference").classList.toggle("primary", !reference);
-  $("traced").textContent = reference ? `${counted(count, "field")} on ${reference.name}` : "";
-  $("save-fields").disabled = !count;
-  $("pick-stack").disabled = !(reference && count);
-  if (!reading) $("progress").textContent = reference && count ? "Or drop images, PDFs, TIFFs or folders anywhere." : "Trace the fields first.";
-  table.show(tracing.fields);
+  document.body.classList.toggle("has-rows", pages.length + unfinished.length > 0);
+  $("traced").textContent = reference ? `${counted(fields.length, "field")} on ${reference.name}` : "";
+  $("save-fields").disabled = !fields.length;
+  $("pick-stack").disabled = !(reference && fields.length);
+  $("pick-stack").textContent = pages.length ? "Add scans" : "Choose scans";
+  $("how-to-read").textContent = $("pick-stack").disabled ? "Trace the fields first." : "Or drop images, PDFs, TIFFs or folders anywhere.";
+  $("stop").hidden = !reading.isRunning;
+  $("unfinished").hidden = reading.isRunning || !unfinished.length;
+  $("unfinished-files").textContent = listed(unfinished.map(({ path, done, pages: all }) => (done ? `${path}, after page ${done} of ${all}` : path)));
+  $("outdated").hidden = reading.isRunning || !cells.some(({ page, isCurrent, status }) => !page.error && !isCurrent && status !== "checked");
+  $("undo").hidden = !steps.length;
+  $("undo").textContent = `Undo ${steps.at(-1)?.label}`;
+  for (const part of [stacks, tracing, table]) part.show();
   checking.refresh();
 }
 
-function checkNames() {
-  const headings = tableHeadings(tracing.fields);
-  const twice = headings.find((heading, index) => headings.indexOf(heading) !== index);
-  if (tracing.fields.some(({ name }) => !name)) throw new Error("give each field a name");
-  if (twice) throw new Error(`the table would have two columns named “${twice}”: rename that field`);
-}
-
 async function openReference(file) {
-  await checkFile(file, limits);
+  await checkFile(file, reading.limits);
   const picture = await api.call("explore/page", { body: file.slice() });
   // A copy, since the file itself cannot be read again once it is moved.
-  reference = { name: file.name, file: new Blob([await file.arrayBuffer()]), picture };
-  store.put("reference", reference);
-  tracing.show(picture);
-  showForm();
+  await stacks.startForm({ name: file.name, file: await file.arrayBuffer(), picture });
 }
 
+// Resolves to whether the boxes can be used unseen.
 async function loadFields(file) {
-  const { fields } = await api.call("explore/fields", { body: file.slice() });
-  const lost = tracing.fields.filter(({ name }) => !fields.some((field) => field.name === name));
-  if (lost.length && stack.pages.length && !confirm(`This takes ${counted(lost.length, "column")} out of the table. Go on?`)) return;
-  tracing.load(fields);
+  if (!stack.reference) throw new Error("open the reference first, and then load its boxes");
+  return tracing.load(await api.call("explore/fields", { body: file.slice() }));
 }
 
-async function read(scans) {
-  if (!tracing.fields.length) throw new Error("trace the fields first");
-  checkNames();
-  waiting.push(...scans);
-  if (reading) return;
-  const { signal } = (reading = new AbortController());
-  $("stop").hidden = $("trace-card").open = false;
-  try {
-    while (waiting.length) {
-      const say = (more) => ($("progress").textContent = `Reading ${waiting[0].path}${more}… ${counted(waiting.length - 1, "more file")} to go.`);
-      say("");
-      await readScan(api, waiting[0], { reference, fields: tracing.fields, model: $("model").value, limits, signal }, (page, picture, pages) => {
-        const added = stack.add(page, picture);
-        table.update(added);
-        checking.refresh(added);
-        say(`: ${page.number} of ${counted(pages, "page")} done`);
-      });
-      waiting.shift();
-    }
-    $("progress").textContent = "All files are read.";
-  } catch (error) {
-    $("progress").textContent = `Stopped in ${waiting[0].path}, with ${counted(waiting.length, "file")} unfinished. Drop them again: corrections are kept.`;
-    if (!signal.aborted) throw error;
-  } finally {
-    [waiting, reading, $("stop").hidden] = [[], null, true];
-  }
+function read(scans) {
+  if (!stack.fields.length) throw new Error("trace the fields first");
+  fieldsCsv(stack); // throws if a field is wrong
+  $("trace-card").open = false;
+  return reading.read(scans);
 }
 
-// A CSV holds the boxes. The first page is the reference if there is none yet, or if it was dropped on the reference.
+// A CSV holds the boxes. One page is the reference if there is none yet, or if it was dropped on an untraced one.
 async function drop(dropped, isOnSheet) {
   const scans = (await dropped).filter(({ path }) => !/\.csv$/i.test(path));
   const boxes = (await dropped).find((scan) => !scans.includes(scan) && !scan.path.includes("/"));
-  if (boxes) await loadFields(boxes.file);
-  if (!scans.length) return;
-  const isReference = !reference || (isOnSheet && scans.length === 1 && !tracing.fields.length);
-  if (!isReference) return read(scans);
-  if (scans.length > 1) throw new Error("open one page as the reference first, and then drop the stack");
-  return openReference(scans[0].file);
+  if (!stack.reference && scans.length > 1) throw new Error("open one page as the reference first, and then drop the stack");
+  if (scans.length === 1 && (!stack.reference || (isOnSheet && !boxes && !stack.fields.length))) await openReference(scans.pop().file);
+  if ((!boxes || (await loadFields(boxes.file))) && scans.length) await read(scans);
+}
+
+function undo() {
+  const cell = stack.steps.length && stack.undo();
+  if (cell) checking.open(cell);
 }
 
 async function start() {
   try {
-    const [{ readers }, allowed] = await Promise.all([api.call("models"), api.call("explore/limits")]);
-    limits = allowed;
+    const [{ readers }, limits] = await Promise.all([api.call("models"), api.call("explore/limits")]);
+    reading.limits = limits;
     $("model").replaceChildren(...readers.map(({ name }) => html("option", {}, name)));
     $("key-form").hidden = true;
     clearProblem("start");
@@ -130,43 +110,28 @@ async function start() {
   }
 }
 
-function onFiles(button, input, action) {
-  $(button).addEventListener("click", () => $(input).click());
+const onClick = (button, action) => $(button).addEventListener("click", attempt(action));
+
+function onFiles(buttons, input, action) {
+  for (const button of buttons) onClick(button, () => $(input).click());
   $(input).addEventListener("change", ({ target }) => {
     if (target.files.length) attempt(action)(...target.files);
     target.value = ""; // so that the same file can be chosen again
   });
 }
 
-useKey(api, start);
-await Promise.all([store.open(), start()]);
-await stack.load();
-reference = await store.get("reference");
-tracing.show(reference?.picture, (await store.get("fields")) ?? []);
-$("trace-card").open = !stack.pages.length;
-showForm();
-
-onFiles("pick-reference", "reference-file", openReference);
-onFiles("pick-fields", "fields-file", loadFields);
-onFiles("pick-stack", "stack-files", (...files) => read(files.map((file) => ({ path: file.name, file }))));
-for (const [button, name, content] of [["save-fields", "fields.csv", () => fieldsCsv(tracing.fields)], ["download", "table.csv", () => tableCsv(stack, tracing.fields)]]) {
-  $(button).addEventListener("click", attempt(() => {
-    checkNames();
-    save(content(), name);
-  }));
-}
-$("stop").addEventListener("click", () => reading.abort());
-$("clear").addEventListener("click", async () => {
-  if (!confirm("Clear the table and your corrections? The reference and its boxes stay.")) return;
-  reading?.abort();
-  await stack.clear();
-  showForm();
-});
-$("forget").addEventListener("click", async () => {
-  if (!confirm("Forget the reference, its boxes, the table and your corrections?")) return;
-  reading?.abort();
-  await store.remove("");
-  location.reload();
+onFiles(["pick-reference", "new-form"], "reference-file", openReference);
+onFiles(["pick-fields"], "fields-file", loadFields);
+onFiles(["pick-stack"], "stack-files", (...files) => read(files.map((file) => ({ path: file.name, file }))));
+onClick("save-fields", () => save(fieldsCsv(stack), "fields.csv"));
+onClick("download", () => save(tableCsv(stack), "table.csv"));
+onClick("stop", () => reading.stop());
+onClick("leave-out", () => stack.remove("unfinished", stack.unfinished, "leaving files out"));
+onClick("undo", undo);
+document.addEventListener("keydown", (event) => {
+  if (!(event.ctrlKey || event.metaKey) || event.shiftKey || event.key.toLowerCase() !== "z" || event.target === $("key")) return;
+  event.preventDefault();
+  attempt(undo)();
 });
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
@@ -175,5 +140,13 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (type === "drop") attempt(drop)(droppedScans(event.dataTransfer), $("trace-card").contains(event.target));
   });
 }
-window.addEventListener("beforeunload", (event) => reading && event.preventDefault());
+// A tab that the browser has put to sleep hears nothing from the others.
+document.addEventListener("visibilitychange", () => document.hidden || store.load());
+window.addEventListener("beforeunload", (event) => (reading.isRunning || store.hasUnsaved) && event.preventDefault());
+
+$("trace-card").open = !stack.pages.length;
+store.onChange = show;
+show();
+useKey(api, start);
+await start();
 document.body.classList.add("ready");

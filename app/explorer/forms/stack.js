@@ -1,54 +1,170 @@
-// The pages that were read, and the visitor's checks of their fields.
-// A page is `{ id, order, path, number, readings, error }`, with a reading under each field's id.
+// One stack: its reference, its own copy of the boxes, its pages and the visitor's checks. store.js has their layout.
+// The page shows nothing but this, and changes it only through these methods.
+
+import { contentOf, newId } from "./ids.js";
+import { spelled } from "./values.js";
+
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+const inOrder = (items) => items.sort((a, b) => a.order - b.order);
+const orderAfter = (items) => Math.max(Date.now(), (items.at(-1)?.order ?? 0) + 1);
+
+export const pageName = ({ path, number, isAlone }) => (isAlone ? path : `${path}, page ${number}`);
+
+// Its `status` is the reader's, or "checked", or "error" if it was not read. `reason` says why it is "uncertain".
+// A reading and a check each name the box that they were made with, and are in doubt while the field has another.
+function cellOf(page, field, check = {}) {
+  const reading = page.readings[field.id];
+  const isCurrent = Boolean(reading) && ["box", "digits", "decimals"].every((part) => `${reading[part]}` === `${field[part]}`);
+  const cell = (text, status, reason) => ({ page, field, reading, check, isCurrent, text, status, reason });
+  if (check.typed !== undefined) return cell(spelled(check.typed, field), "uncertain", "typed");
+  if (check.text !== undefined) {
+    const holds = same(check.box, field.box) || (isCurrent && reading.text === check.text);
+    return holds ? cell(check.text, "checked") : cell(check.text, "uncertain", "moved");
+  }
+  if (!reading) return cell("", "error");
+  return isCurrent ? cell(reading.text, reading.status, reading.reason) : cell(reading.text, "uncertain", "outdated");
+}
 
 export class Stack {
-  pages = [];
-  #checks = new Map(); // `{ key, text }` once confirmed, and `draft` for what is typed but not confirmed
+  reference = null; // `{ name, file, picture }`
+  steps = []; // what this tab can undo: `{ label, topic, cell, before, after }`
 
-  constructor(store) {
-    this.store = store;
+  constructor(store, id) {
+    Object.assign(this, { store, id });
+    this.refresh();
   }
 
-  async load() {
-    this.pages = (await this.store.all("stack/page/")).sort((a, b) => a.order - b.order);
-    this.#checks = new Map((await this.store.all("stack/check/")).map((check) => [check.key, check]));
+  // After the store has changed.
+  refresh() {
+    const all = (kind) => this.store.all(`${this.id}/${kind}/`);
+    this.about = this.store.entries.get(`about/${this.id}`);
+    this.fields = inOrder(all("field"));
+    this.pages = inOrder(all("page"));
+    this.unfinished = all("unfinished").sort((a, b) => a.path.localeCompare(b.path, undefined, { numeric: true }));
+    this.rows = this.pages.map((page) => this.fields.map((field) => cellOf(page, field, this.store.entries.get(this.#key("check", page, field)))));
+    this.cells = this.rows.flat();
   }
 
-  // A page that is read again takes its old place, and keeps its checks. Returns the page.
-  add(page, picture) {
-    const old = this.pages.find(({ id }) => id === page.id);
-    const added = old ? Object.assign(old, page) : { ...page, order: Math.max(Date.now(), (this.pages.at(-1)?.order ?? 0) + 1) };
-    if (!old) this.pages.push(added);
-    this.store.put(`stack/page/${page.id}`, added);
-    if (picture) this.store.put(`stack/picture/${page.id}`, picture);
-    return added;
+  #key(kind, ...things) {
+    return [this.id, kind, ...things.map(({ id }) => id)].join("/");
+  }
+
+  async loadReference() {
+    this.reference = await this.store.getLarge(this.#key("reference"));
   }
 
   picture(page) {
-    return this.store.get(`stack/picture/${page.id}`);
+    return this.store.getLarge(this.#key("picture", page));
   }
 
-  // Its `status` is the reader's, or "checked", or "unread" if the page failed or the box was drawn later.
-  cell(page, field) {
-    const reading = page.readings[field.id];
-    const { text, draft } = this.#checks.get(`${page.id}/${field.id}`) ?? {};
-    const status = text === undefined ? reading?.status ?? "unread" : "checked";
-    return { page, field, reading, status, draft, text: text ?? reading?.text ?? "" };
+  // Stores a stack's beginning, of a new form unless one is named. Resolves to whether it was kept.
+  async begin(reference, fields = [], form = this.id) {
+    this.reference = reference;
+    const about = { id: this.id, form, created: Date.now(), ...this.about, opened: Date.now(), reference: reference.name };
+    const changes = [[`about/${this.id}`, about], ...fields.map((field) => [this.#key("field", field), field])];
+    return (await Promise.all([this.store.putLarge(this.#key("reference"), reference), this.store.write(changes)])).every(Boolean);
   }
 
-  cells(fields) {
-    return this.pages.flatMap((page) => fields.map((field) => this.cell(page, field)));
+  describe(change) {
+    this.store.write([[`about/${this.id}`, { ...this.about, ...change }]]);
   }
 
-  check(page, field, change) {
-    const key = `${page.id}/${field.id}`;
-    this.#checks.set(key, { ...this.#checks.get(key), key, draft: undefined, ...change });
-    this.store.put(`stack/check/${key}`, this.#checks.get(key));
+  // What the reader does. It never touches a check.
+
+  expectFiles(scans) {
+    const isNew = ({ id }) => !this.pages.some(({ file }) => file === id) && !this.unfinished.some((file) => file.id === id);
+    this.store.write(scans.filter(isNew).map(({ id, path }) => [this.#key("unfinished", { id }), { id, path, done: 0 }]));
   }
 
-  async clear() {
-    this.pages = [];
-    this.#checks.clear();
-    await this.store.remove("stack/");
+  // A page is known by its picture, or else by its file's bytes and its number. One that is known keeps its row.
+  // Returns that row as it was, if there is one.
+  addPage(scan, { number, pages, error, readings, picture }) {
+    const content = picture && contentOf(picture);
+    const old = this.pages.find((page) => (content && page.content === content) || (page.file === scan.id && page.number === number));
+    const place = old ?? { id: content ?? `${scan.id}-${number}`, order: orderAfter(this.pages), path: this.#freePath(scan, number), file: scan.id, number };
+    const page = error && old && !old.error ? old : { isAlone: pages === 1, ...place, content: content ?? old?.content, error, readings };
+    if (picture && page !== old) this.store.putLarge(this.#key("picture", page), picture);
+    if (!this.about.name) this.describe({ name: scan.path });
+    const file = this.unfinished.find(({ id }) => id === scan.id);
+    const unfinished = file && number < pages ? { ...file, done: Math.max(file.done, number), pages } : undefined;
+    this.store.write([[this.#key("page", page), page], [this.#key("unfinished", scan), unfinished]]);
+    return old;
+  }
+
+  // Scanners use their names again, and two rows must not look alike.
+  #freePath(scan, number) {
+    let path = this.pages.find(({ file }) => file === scan.id)?.path ?? scan.path;
+    for (let copy = 2; this.pages.some((page) => page.path === path && page.number === number); copy += 1) {
+      path = scan.path.replace(/(\.\w+)?$/, ` (${copy})$1`);
+    }
+    return path;
+  }
+
+  // What the visitor does. All of it can be undone. Removing a box or a row leaves its checks, for when it comes back.
+
+  addField(parts) {
+    let number = this.fields.length + 1;
+    while (this.fields.some(({ name }) => name === `field ${number}`)) number += 1;
+    const field = { digits: "", decimals: "", ...parts, id: newId(), order: orderAfter(this.fields), name: `field ${number}` };
+    this.#change("adding a box", [[this.#key("field", field), field]]);
+    return field;
+  }
+
+  changeField(field, part, value) {
+    const key = this.#key("field", field);
+    const label = part === "box" ? "moving a box" : `changing a box's ${part}`;
+    if (this.store.entries.has(key)) this.#change(label, [[key, { ...this.store.entries.get(key), [part]: value }]], { topic: `${key}/${part}` });
+  }
+
+  // A field that keeps its name keeps its column.
+  replaceFields(fields) {
+    const given = fields.map((field, order) => ({ ...field, order, id: this.fields.find(({ name }) => name === field.name)?.id ?? newId() }));
+    const removed = this.fields.map((field) => [this.#key("field", field), undefined]);
+    this.#change("loading the boxes", [...new Map([...removed, ...given.map((field) => [this.#key("field", field), field])])]);
+  }
+
+  remove(kind, things, label) {
+    this.#change(label, things.map((thing) => [this.#key(kind, thing), undefined]));
+  }
+
+  // How many cells of these pages or fields hold the visitor's work.
+  corrections(...things) {
+    const ids = new Set(things.map(({ id }) => id));
+    return this.cells.filter(({ page, field, check }) => (ids.has(page.id) || ids.has(field.id)) && (check.text ?? check.typed) !== undefined).length;
+  }
+
+  type(cell, text) {
+    const { page, field, check, reading } = cell;
+    const [key, typed] = [this.#key("check", page, field), text === (check.text ?? reading?.text ?? "") ? undefined : text];
+    this.#change(`typing in “${field.name}”`, [[key, { ...check, typed }]], { topic: key, cell });
+  }
+
+  confirm(cell) {
+    const key = this.#key("check", cell.page, cell.field);
+    this.#change(`confirming “${cell.field.name}”`, [[key, { text: cell.text, box: cell.field.box }]], { topic: key, cell });
+    if (this.steps.length) this.steps.at(-1).topic = null;
+  }
+
+  // Changes in a row with one `topic`, such as a value's keystrokes, are one step.
+  #change(label, after, { topic, cell } = {}) {
+    if (this.#holds(after)) return;
+    const last = this.steps.at(-1);
+    const goesOn = topic && topic === last?.topic && this.#holds(last.after);
+    const before = goesOn ? this.steps.pop().before : after.map(([key]) => [key, this.store.entries.get(key)]);
+    this.steps.push({ label, topic, cell, before, after });
+    this.store.write(after);
+  }
+
+  #holds(changes) {
+    return changes.every(([key, value]) => same(this.store.entries.get(key), value));
+  }
+
+  // Returns the cell that it concerns, if any.
+  undo() {
+    const { label, cell, before, after } = this.steps.pop();
+    const isLatest = this.#holds(after);
+    this.store.write(isLatest ? before : []);
+    if (!isLatest) throw new Error(`${label} cannot be undone: it was changed again since, perhaps in another tab`);
+    return cell;
   }
 }

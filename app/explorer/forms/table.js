@@ -1,83 +1,71 @@
 // The table of pages. Each cell is a button that opens its field.
 
 import { $, html } from "../dom.js";
+import { pageName } from "./stack.js";
+import { counted } from "./values.js";
 
-const WORDS = { blank: "blank", unread: "not read" };
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-export const pageName = ({ path, number, isAlone }) => (isAlone ? path : `${path}, page ${number}`);
+const shown = ({ text, status }) => text || (status === "error" ? "not read" : "blank");
+
+// Asks first if the visitor's work would go with it, since a reload ends what can be undone.
+export function removeAsking(stack, kind, thing, what) {
+  const count = stack.corrections(thing);
+  if (!count || confirm(`Remove ${what}, with its ${counted(count, "checked value")}?`)) stack.remove(kind, [thing], `removing ${what}`);
+}
 
 export class Table {
-  #fields = [];
   #body = $("table").tBodies[0];
+  #rows = new Map(); // `{ look, element }` under each page's id
 
   constructor(stack, onOpen) {
-    this.stack = stack;
-    this.onOpen = onOpen;
+    Object.assign(this, { stack, onOpen });
     this.#body.addEventListener("keydown", (event) => {
       if (!STEPS[event.key]) return;
       event.preventDefault();
       const [down, across] = STEPS[event.key];
       const cell = event.target.parentElement;
-      this.#button(cell.parentElement.sectionRowIndex + down, cell.cellIndex - 1 + across)?.focus();
+      this.#body.rows[cell.parentElement.sectionRowIndex + down]?.cells[cell.cellIndex + across]?.querySelector("button").focus();
     });
   }
 
-  show(fields) {
-    this.#fields = fields;
+  // Only the rows that have changed are built anew, so that a large table keeps up with typing.
+  show() {
+    const { pages, fields, rows, cells } = this.stack;
     $("table").tHead.replaceChildren(html("tr", {}, ...["Page", ...fields.map(({ name }) => name)].map((name) => html("th", {}, name))));
-    this.#body.replaceChildren(...this.stack.pages.map((page) => this.#row(page)));
-    this.#summarise();
-  }
-
-  update(page) {
-    const old = this.#body.rows[this.stack.pages.indexOf(page)];
-    if (old) old.replaceWith(this.#row(page));
-    else this.#body.append(this.#row(page));
-    this.#summarise();
+    const old = this.#rows;
+    this.#rows = new Map(pages.map((page, index) => {
+      const look = [page.error, ...rows[index].map((cell) => `${cell.field.id} ${cell.status} ${cell.text}`)].join("\n");
+      return [page.id, old.get(page.id)?.look === look ? old.get(page.id) : { look, element: this.#row(page, rows[index]) }];
+    }));
+    for (const [id, row] of old) if (row !== this.#rows.get(id)) row.element.remove();
+    let next = this.#body.firstChild;
+    for (const { element } of this.#rows.values()) {
+      if (element === next) next = next.nextSibling;
+      else this.#body.insertBefore(element, next);
+    }
+    const count = (wanted) => cells.filter(({ status }) => status === wanted).length;
+    const failed = pages.filter(({ error }) => error).length;
+    $("summary").textContent = `${counted(pages.length, "page")}${failed ? `, of which ${failed} could not be read` : ""}. ` +
+      `${counted(count("uncertain"), "doubtful field")} to check, and ${count("checked")} checked.`;
   }
 
   // Marks the open cell, and returns its button.
-  mark(page, field) {
-    this.#body.querySelector("[aria-current]")?.removeAttribute("aria-current");
-    const button = this.#button(this.stack.pages.indexOf(page), this.#fields.indexOf(field));
+  mark(cell) {
+    const button = cell && this.#rows.get(cell.page.id).element.cells[1 + this.stack.fields.indexOf(cell.field)].firstChild;
+    this.marked?.removeAttribute("aria-current");
     button?.setAttribute("aria-current", "true");
-    return button;
+    return (this.marked = button);
   }
 
-  // Marks a cell, and scrolls the table to it, but not the window.
-  reveal(page, field) {
-    const button = this.mark(page, field);
-    if (!button) return;
-    const [cell, view] = [button, $("table-frame")].map((element) => element.getBoundingClientRect());
-    const beyond = (start, end, first, last) => Math.min(0, start - first) || Math.max(0, end - last);
-    $("table-frame").scrollBy(beyond(cell.left, cell.right, view.left, view.right - 20), beyond(cell.top, cell.bottom, view.top + 40, view.bottom - 20));
-  }
-
-  #button(row, column) {
-    const buttons = this.#body.rows[row]?.querySelectorAll("button") ?? [];
-    return buttons[Math.max(0, Math.min(column, buttons.length - 1))];
-  }
-
-  #row(page) {
-    const button = (status, text, field) => html("button", { class: status, click: () => this.onOpen(page, field) }, text);
-    const cells = page.error
-      ? [html("td", { colspan: Math.max(1, this.#fields.length) }, button("error", `Not read: ${page.error}`))]
-      : this.#fields.map((field) => {
-        const { status, text } = this.stack.cell(page, field);
-        return html("td", {}, button(status, text || (status === "checked" ? WORDS.blank : WORDS[status] ?? ""), field));
-      });
-    return html("tr", {}, html("th", { scope: "row" }, pageName(page)), ...cells);
-  }
-
-  #summarise() {
-    const { pages } = this.stack;
-    const statuses = this.stack.cells(this.#fields).map(({ status }) => status);
-    const count = (wanted) => statuses.filter((status) => status === wanted).length;
-    const failed = pages.filter(({ error }) => error).length;
-    document.body.classList.toggle("has-pages", pages.length > 0);
-    $("summary").textContent = `${counted(pages.length, "page")}${failed ? `, of which ${failed} could not be read` : ""}. ` +
-      `${counted(count("uncertain"), "doubtful field")} to check, and ${count("checked")} checked.`;
+  #row(page, cells) {
+    const name = pageName(page);
+    const remove = html("button", { "aria-label": `Remove ${name}`, title: "Remove this row", click: () => removeAsking(this.stack, "page", page, `the row ${name}`) }, "×");
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, remove, html("div", {}, name, ...(page.error ? [html("small", { title: page.error }, page.error)] : []))),
+      ...cells.map((cell) => html("td", {}, html("button", { class: cell.status, click: () => this.onOpen(cell) }, shown(cell)))),
+    );
   }
 }
