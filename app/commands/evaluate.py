@@ -25,6 +25,7 @@ def evaluate(
     """Measure a checkpoint on the test split of DATA, or on all of it if it has none."""
     from capsnet.app.commands.output.evaluation import print_evaluation
     from capsnet.app.commands.output.mistakes import check_mistakes, write_mistakes
+    from capsnet.model.checkpoint.folder import run_files
     from capsnet.model.evaluation import kinds
     from capsnet.model.evaluation.held_out import held_out
     from capsnet.model.system.stopping import saying_how_far
@@ -33,7 +34,7 @@ def evaluate(
     model = load_model(checkpoint, device=device)
     listed = cache(lambda: kinds.samples_for(model, data, encoding, fields, reference))
     if mistakes:
-        check_mistakes(mistakes, (data, fields, reference), listed)
+        check_mistakes(mistakes, (data, fields, reference, *run_files(checkpoint)), listed)
     report, answers = kinds.evaluate(model, held_out(listed(), checkpoint, "test", or_trained_on=True), iterations)
     print_evaluation(report, json)
     sys.stdout.flush()

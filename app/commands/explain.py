@@ -18,8 +18,10 @@ def explain(
     device: Device = "auto",
 ) -> None:
     """Draw one figure of how the network read an image."""
-    from capsnet.app.commands.output.figure import write_figure
+    from capsnet.app.commands.output.figure import check_figure, write_figure
+    from capsnet.model.checkpoint.folder import run_files
     from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
 
+    check_figure(out, [image, *run_files(checkpoint)])
     write_figure(ClassifyQuery("explain", preprocess, ink).task(load_model(checkpoint, device=device)), image, out)

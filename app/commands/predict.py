@@ -27,13 +27,14 @@ def predict(
     from capsnet.app.commands.output.predictions import is_archive, write_predictions
     from capsnet.app.commands.pages import Pages
     from capsnet.model.checkpoint.classifier import ClassifierCard
+    from capsnet.model.checkpoint.folder import run_files
     from capsnet.model.system.outputs import check_outputs
     from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
 
     if npz:
-        check_outputs([npz], paths, is_archive)
+        check_outputs([npz], [*paths, *run_files(checkpoint)], is_archive)
     model = load_model(checkpoint, device=device)
     with_poses = npz or model.checkpoint.card_of(ClassifierCard).measures
     task = ClassifyQuery("capsules" if with_poses else "classify", preprocess, ink).task(model)

@@ -93,6 +93,11 @@ class Checkpoint:
                 (folder / name).unlink()
 
 
+def run_files(checkpoint: str) -> list[Path]:
+    """A command that reads the checkpoint counts these among its inputs, so that no output replaces them."""
+    return [Path(checkpoint, name) for name in (SPLITS, METRICS, CURVES)]
+
+
 def check_destination(folder: Path, extras: Iterable[str] = (), inputs: Iterable[str | Path | None] = ()) -> None:
     """Before the work that ends in `Checkpoint.write`. The caller decides whether an old checkpoint may go."""
 

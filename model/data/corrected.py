@@ -1,11 +1,13 @@
 """The corrected table of a form, as labelled fields for training or measuring a reader."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from statistics import median_low
 
 from tqdm import tqdm
 
@@ -77,7 +79,8 @@ def check_fields_used(samples: Sequence[Sample], fields: str | Path | None) -> N
 def _cut_fields(rows: list[Row], table: Path, form: Form) -> list[Sample]:
     samples: list[Sample] = []
     pages_in, seen = cache(pages_of), set[str]()
-    labelled = [list(_cells(row, table, form.fields)) for row in rows]  # first, so that a mistake is found at once
+    usual = {unguarded(heading): _usual_decimals([row.unread[heading] for row in rows]) for heading in rows[0].unread}
+    labelled = [list(_cells(row, table, form.fields, usual)) for row in rows]  # first, to find a mistake at once
     for row, cells in zip(tqdm(rows, desc="aligning", unit="page", disable=None), labelled, strict=True):
         file, number = sample_of(row, [], table).path, _page_number(row)
         if (page_name := f"{file}#page={number}") in seen:
@@ -107,7 +110,9 @@ def _cut_fields(rows: list[Row], table: Path, form: Form) -> list[Sample]:
     return samples
 
 
-def _cells(row: Row, table: Path, queries: Mapping[str, ReadQuery]) -> Iterator[tuple[str, FormSample]]:
+def _cells(
+    row: Row, table: Path, queries: Mapping[str, ReadQuery], usual: Mapping[str, int]
+) -> Iterator[tuple[str, FormSample]]:
     """Each field's name, and its sample, which is still to be cut from the page."""
     cells, page = {unguarded(heading): cell for heading, cell in row.unread.items()}, sample_of(row, [], table)
     for name in filter(cells.__contains__, queries):
@@ -115,7 +120,9 @@ def _cells(row: Row, table: Path, queries: Mapping[str, ReadQuery]) -> Iterator[
         if status not in _LEFT_OUT:
             raise CapsnetError(f"{where}: the status {status!r} is unknown: write 'checked' for a cell that is right")
         query = replace(queries[name], box=None)
-        text, left_out = ("", _LEFT_OUT[status]) if _LEFT_OUT[status] else _label(cells[name], query, where)
+        text, left_out = "", _LEFT_OUT[status]
+        if not left_out:
+            text, left_out = _label(cells[name], query, usual[name], where)
         place, checked = f"{page.path}#page={_page_number(row)}&field={name}", is_checked(status, text)
         yield (
             name,
@@ -123,7 +130,7 @@ def _cells(row: Row, table: Path, queries: Mapping[str, ReadQuery]) -> Iterator[
         )
 
 
-def _label(cell: str, query: ReadQuery, where: str) -> tuple[str, str]:
+def _label(cell: str, query: ReadQuery, usual_decimals: int, where: str) -> tuple[str, str]:
     """The text, or why the cell is left out."""
     try:
         text = _with_decimals(field_text(cell, where), query.decimals)
@@ -131,15 +138,31 @@ def _label(cell: str, query: ReadQuery, where: str) -> tuple[str, str]:
         log.warning("skipped %s", printable(str(error)))
         return "", UNLABELLED
     counts, digits = Pattern.parse(query.digits, query.decimals).digits, sum(map(str.isdigit, text))
-    # A spreadsheet drops leading zeros, unless an apostrophe keeps the cell as text.
-    if counts and 0 < digits < counts[0] and not cell.startswith("'"):
-        log.warning(
-            "skipped %s: %s has %d digits, not %s, so a spreadsheet may have dropped a zero. "
-            "Type it as it is written, after an apostrophe",
-            *(printable(where), text, digits, query.digits),
-        )
-        return "", "with a lost zero"
-    return text, ""
+    if cell.startswith("'"):  # which keeps the cell as text
+        return text, ""
+    if counts and 0 < digits < counts[0]:
+        fault, advice = f"{digits} digits, not {query.digits}", ""
+    elif query.decimals is None and 0 < len(_fraction(cell)) < usual_decimals:
+        fault, advice = f"fewer decimals than the usual {usual_decimals}", ", or give the field its `decimals`"
+    else:
+        return text, ""
+    log.warning(
+        "skipped %s: %s has %s, so a spreadsheet may have dropped a zero. "
+        "Type it as it is written, after an apostrophe%s",
+        *(printable(where), text, fault, advice),
+    )
+    return "", "with a lost zero"
+
+
+def _usual_decimals(column: list[str]) -> int:
+    """How many most of its fractions have. It is 0 if one ends in a zero, which shows that none was dropped."""
+    fractions = list(filter(None, map(_fraction, column)))
+    return 0 if not fractions or any(one.endswith("0") for one in fractions) else median_low(map(len, fractions))
+
+
+def _fraction(cell: str) -> str:
+    """The decimals of a cell that a spreadsheet takes for a number."""
+    return match[1] if (match := re.fullmatch("-?[0-9]*[.,]([0-9]+)", cell)) else ""
 
 
 def _with_decimals(text: str, decimals: int | None) -> str:

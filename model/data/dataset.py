@@ -24,6 +24,7 @@ class Catalogue:
     validation: Integers
     test: Integers
     generated: Integers
+    uncounted: dict[Split, Integers]  # held out too, but of no use for measuring: see `truth.counted`
 
     @property
     def targets(self) -> Integers:

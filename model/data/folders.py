@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from capsnet.model.checkpoint.folder import CARD, CURVES
 from capsnet.model.data.samples import ONLY_CLASS, UNLABELLED, Sample, clean_label, in_split, split_named, usable
 from capsnet.model.data.spreadsheet import MissingColumns
 from capsnet.model.data.table import table_samples
@@ -25,7 +26,7 @@ def folder_samples(folder: Path, encoding: str | None = None, measures: Sequence
         samples = _labelled(folder, encoding, measures) if children or _tables(folder) or measures else []
         for child in named:
             log.warning("%s holds no class folders, so it is taken for a class and not for a split", child)
-    elif strays := [child.name for child in children if child not in named and image_files(child)]:
+    elif strays := [child.name for child in children if child not in named and _images(child)]:
         raise CapsnetError(
             f"{folder} holds images in {strays[0]!r} beside the split {next(iter(named)).name!r}: "
             "move them into a class folder of a split, or away"
@@ -53,6 +54,11 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(child for child in folder.iterdir() if child.is_dir() and not is_hidden(child.name))
 
 
+def _images(folder: Path) -> list[Path]:
+    """A run may have been saved among the data, and the chart that it leaves is no example of a class."""
+    return [file for file in image_files(folder) if not (file.name == CURVES and file.with_name(CARD).exists())]
+
+
 def _tables(folder: Path) -> list[Path]:
     return [folder / name for name in TABLES if (folder / name).is_file()]
 
@@ -66,7 +72,7 @@ def _labelled(folder: Path, encoding: str | None, measures: Sequence[str]) -> li
             log.warning("passed over a table: %s", error)
     if _subfolders(folder) == [inner := folder / folder.name] and _subfolders(inner):  # as archives often unpack
         return _labelled(inner, encoding, measures)
-    files = [(file, file.relative_to(folder).parts[:-1]) for file in image_files(folder)]
+    files = [(file, file.relative_to(folder).parts[:-1]) for file in _images(folder)]
     if measures and not any(parents for _, parents in files) and not any(folder.glob("*.csv")):
         return [Sample(file, ONLY_CLASS, "train") for file, _ in files]
     if loose := [

@@ -7,7 +7,8 @@ import numpy as np
 
 from capsnet.model.arrays import Integers
 from capsnet.model.data.dataset import Catalogue, targets_of
-from capsnet.model.data.samples import Sample, in_natural_order
+from capsnet.model.data.samples import Sample, Split, in_natural_order
+from capsnet.model.data.truth import counted
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import Prepared
 
@@ -36,15 +37,24 @@ def catalogue(images: Iterable[tuple[Sample, Prepared]], kept_labels: tuple[str,
         validation = np.sort(hold_out(train, 2 * targets[train, 0] + known, share=0.1, most=5000)[1])
     if not len(validation):
         raise CapsnetError("each class has one image, which leaves none to validate on: add more")
+    train = np.setdiff1d(train, validation)
+    trained_on = {digests[row] for row in train} - {BLANK}
+
+    def measuring(split: Split, rows: Integers) -> Integers:
+        return rows[counted(split, [samples[row] for row in rows], [digests[row] in trained_on for row in rows])]
+
+    held: dict[Split, Integers] = {"validation": validation, "test": test}
+    kept = {split: measuring(split, rows) for split, rows in held.items()}
     return Catalogue(
         samples=samples,
         digests=digests,
         all_targets=targets,
         labels=labels,
-        train=np.setdiff1d(train, validation),
-        validation=validation,
-        test=test,
+        train=train,
+        validation=kept["validation"],
+        test=kept["test"],
         generated=np.arange(0),
+        uncounted={split: np.setdiff1d(rows, kept[split]) for split, rows in held.items()},
     )
 
 

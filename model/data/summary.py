@@ -10,7 +10,6 @@ from capsnet.model.data.dataset import NO_CLASS, Catalogue
 from capsnet.model.data.seen import splits_csv
 from capsnet.model.data.splits import BLANK
 from capsnet.model.data.text import listed, printable
-from capsnet.model.data.truth import warn_of_unchecked
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +28,8 @@ def announce(data: Catalogue) -> None:
     if all(data.samples[row].split == "train" for row in data.validation):
         log.info("the validation images are held out of the training images")
     originals = _originals(data)
-    for split in ("validation", "test"):
-        warn_of_unchecked(split, (data.samples[row] for row in data.splits[split]))
-        if copies := [_name(data, row) for row in data.splits[split] if row in originals]:
-            log.warning(
-                "%d of the %d %s images are copies of training images, so the %s error is too low: %s. "
-                "The column copy_of in %s will list them all",
-                *(len(copies), len(data.splits[split]), split, split, listed(copies), SPLITS),
-            )
+    if copies := [_name(data, row) for rows in data.uncounted.values() for row in rows if row in originals]:
+        log.warning("the column copy_of in %s will give the original of each copy: %s", SPLITS, listed(copies))
     labels = [set(sample.labels) for sample in data.samples]
     if disputed := [_name(data, row) for row, first in originals.items() if labels[row] != labels[first]]:
         log.warning("%d images are copies of training images of another class: %s", len(disputed), listed(disputed))
@@ -48,7 +41,7 @@ def splits_table(data: Catalogue) -> bytes:
     measures = list(dict.fromkeys(name for sample in data.samples for name in sample.values))
     one_each = all(len(sample.labels) == 1 for sample in data.samples)
     header, rows = ("path", *(["label"] if one_each else data.labels), *measures, "split", "copy_of"), []
-    for split, members in data.splits.items():
+    for split, members in (*data.splits.items(), *data.uncounted.items()):
         for row in members:
             original = _name(data, originals[row]) if row in originals else ""
             own = data.samples[row].labels

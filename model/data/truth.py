@@ -1,9 +1,9 @@
 """Whose word a label is: a person's, or that of the model which filled in the table."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from capsnet.model.data.samples import Sample
+from capsnet.model.data.samples import Sample, Split
 from capsnet.model.data.spreadsheet import Column, Row
 
 log = logging.getLogger(__name__)
@@ -29,12 +29,21 @@ def has_models_labels(rows: Sequence[Row]) -> bool:
     return "confidence" in others or statuses <= {*_ANSWERED, "error", "checked", ""}
 
 
-def warn_of_unchecked(split: str, samples: Iterable[Sample]) -> None:
-    """Training takes a model's answers as labels, so some of them may be held out too."""
-    checked = [sample.checked for sample in samples]
-    if unchecked := checked.count(False):
-        log.warning(
-            "%d of the %d %s labels are a model's answers that are not marked as checked, so the %s error may be too "
-            "low. `capsnet evaluate` measures on checked labels alone",
-            *(unchecked, len(checked), split, split),
-        )
+def counted(split: Split, samples: Sequence[Sample], copies: Sequence[bool]) -> list[bool]:
+    """Which of a run's held-out images measure it: those that have a person's label, and copy no training image.
+
+    A run cannot do without validation images, so all of those count if none would.
+    """
+    counts = [sample.checked and not copy for sample, copy in zip(samples, copies, strict=True)]
+    if all(counts):
+        return counts
+    faults = {
+        "are copies of training images": sum(copies),
+        "have a model's answer as their label, not marked as checked": counts.count(False) - sum(copies),
+    }
+    found = f"of the {len(samples)} {split} images, " + " and ".join(f"{n} {fault}" for fault, n in faults.items() if n)
+    if split == "validation" and not any(counts):
+        log.warning("%s. That leaves none to measure on, so the validation error may be far too low", found)
+        return [True] * len(samples)
+    log.warning("%s. They are left out of the %s error", found, split)
+    return counts

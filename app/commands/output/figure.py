@@ -23,10 +23,13 @@ _CLASSES_SHOWN = 10
 _COLOURS = ((255, 80, 40), (40, 200, 255), (90, 230, 70), (220, 110, 255), (255, 220, 40), (170, 170, 170))
 
 
-def write_figure(task: Classify, image: Path, out: Path) -> None:
+def check_figure(out: Path, inputs: list[Path]) -> None:
     if out.suffix.lower() != ".png":
         raise CapsnetError(f"the figure is a PNG, so --out must end in .png, unlike {out}")
-    check_outputs([out], [image], _is_figure)
+    check_outputs([out], inputs, _is_figure)
+
+
+def write_figure(task: Classify, image: Path, out: Path) -> None:
     opened = open_image(image)
     prepared = task.prepare(opened)
     [explanation] = task.infer([prepared])

@@ -155,7 +155,7 @@ class ClassifierTrainer:
 
 def _digest(data: Catalogue, values: Floats) -> str:
     """It covers the labels, values and split. A newer image library may change the pixels, and must still resume."""
+    held_out = len(data.validation) + len(data.uncounted["validation"])
     return hashlib.sha256(
-        repr((data.labels, data.all_targets[data.train].ravel().tolist(), len(data.validation))).encode()
-        + values.tobytes()
+        repr((data.labels, data.all_targets[data.train].ravel().tolist(), held_out)).encode() + values.tobytes()
     ).hexdigest()

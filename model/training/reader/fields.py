@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from tqdm import tqdm
@@ -12,7 +13,7 @@ from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample, Split
 from capsnet.model.data.seen import splits_csv
 from capsnet.model.data.splits import hold_out
-from capsnet.model.data.truth import warn_of_unchecked
+from capsnet.model.data.truth import counted
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.images.line import FIELD_SIDE, find_line
@@ -28,6 +29,7 @@ class RealFields:
     train: list[LabelledStrip]
     validation: list[Sample]
     test: list[Sample]
+    held_out: int  # for validation, with those that do not count
     table: bytes  # a CSV of every field with its split, which is itself a source of data
 
 
@@ -48,12 +50,17 @@ def load_fields(samples: list[Sample], height: int) -> RealFields:
         parts = hold_out(np.arange(len(train)), np.zeros(len(train), int), share=0.12, most=2000)
         splits["train"], splits["validation"] = ([train[index] for index in part] for part in parts)
     rows = [(s, (os.path.realpath(s.path), s.label, split)) for split in splits for s, _ in splits[split] if s.path]
-    validation, test = ([sample for sample, _ in pairs] for pairs in (splits["validation"], splits["test"]))
-    warn_of_unchecked("validation", validation)
-    warn_of_unchecked("test", test)
-    return RealFields(
-        [field for _, field in splits["train"]], validation, test, splits_csv(("path", "text", "split"), rows)
-    )
+    strips = [field for _, field in splits["train"]]
+    trained_on = {field.strip.tobytes() for field in strips if field.text}
+
+    def measuring(split: Split) -> list[Sample]:
+        held = [sample for sample, _ in splits[split]]
+        return list(
+            compress(held, counted(split, held, [one.strip.tobytes() in trained_on for _, one in splits[split]]))
+        )
+
+    table = splits_csv(("path", "text", "split"), rows)
+    return RealFields(strips, measuring("validation"), measuring("test"), len(splits["validation"]), table)
 
 
 def _field(sample: Sample, height: int) -> LabelledStrip:

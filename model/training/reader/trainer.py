@@ -73,7 +73,7 @@ class ReaderTrainer:
         self.objective = ReaderObjective(self.network).to(hardware.device)
         self.optimizer = ReaderOptimizer(self.network)
         texts = [field.text for field in real.train]
-        self.digest = hashlib.sha256(repr((texts, len(real.validation))).encode()).hexdigest()
+        self.digest = hashlib.sha256(repr((texts, real.held_out)).encode()).hexdigest()
 
         random = np.random.default_rng(0)
         count = min(generated // 10, _MOST_GENERATED_TO_VALIDATE) if real_share < _GENERAL_BELOW else 0

@@ -16,6 +16,7 @@ from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer
+from capsnet.model.system.outputs import write_output
 from tests.needles import MEASURER, needle
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, TINY, digit
 from tests.processes import capsnet
@@ -99,6 +100,12 @@ def test_a_table_of_mistakes_is_replaced_until_it_is_corrected(tmp_path):
         (tmp_path / name).write_bytes(content.replace(b",3,7,", b",7,7,"))
         with pytest.raises(CapsnetError, match="would overwrite"):
             check_mistakes(tmp_path / name, [], lambda: samples)
+
+
+def test_the_files_of_the_checkpoints_run_are_inputs(tmp_path):
+    write_output(shutil.copytree(TINY, tmp_path / "run") / "splits.csv", b"path,label,split")
+    arguments = "evaluate", FIXTURES / "digits", "--checkpoint", "run", "--mistakes", "run/splits.csv"
+    assert "overwrite the input" in capsnet(*arguments, cwd=tmp_path, status=1).stderr
 
 
 def test_a_calibrated_copy_keeps_its_promise(tmp_path):

@@ -66,6 +66,13 @@ def test_a_lost_zero_is_named_and_not_learned(folder, caplog):
     assert "line 2, the field 'zip': 3268 has 4 digits, not 5" in caplog.text and "zero" in caplog.text
 
 
+@pytest.mark.parametrize(("other", "kept"), [("3.25", ["7.75", "3.25"]), ("3.20", ["12.5", "7.75", "3.20"])])
+def test_a_lost_last_zero_is_known_by_its_column(folder, caplog, other, kept):
+    rows = ("scans.tif,1,12.5", "scans.tif,3,7.75", f"blank.png,1,{other}")
+    assert [sample.label for sample in samples(folder, *rows, header="path,page,zip\n")] == kept
+    assert ("12.5 has fewer decimals" in caplog.text) == ("12.5" not in kept)
+
+
 @pytest.mark.parametrize(
     ("rows", "header", "words"),
     [

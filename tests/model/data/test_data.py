@@ -75,10 +75,10 @@ def test_unreadable_images_are_listed_and_skipped(tmp_path, caplog):
 def test_a_rare_class_is_shown_more_often_and_held_out_images_never(tmp_path):
     write_shapes(tmp_path / "train", ["common"], per_class=100)
     write_shapes(tmp_path / "train", ["rare"], per_class=5)
-    write_shapes(tmp_path / "test", ["common", "rare"], per_class=3)
+    write_shapes(tmp_path / "test", ["common", "rare"], per_class=3)  # the first three are copies
     data = load(list_samples(str(tmp_path)), "resize", 8, 1)
     shown = epoch_order(data, Hyperparameters(), 0, 0)
-    assert set(shown) == set(data.train) and len(data.test) == 6 and not set(shown) & {*data.test, *data.validation}
+    assert set(shown) == set(data.train) and len(data.test) == 3 and not set(shown) & {*data.test, *data.validation}
     assert np.bincount(data.targets[shown]).tolist() == [90, 20]
 
 

@@ -144,10 +144,25 @@ def test_the_splits_are_shown_and_listed_with_their_copies(tmp_path, caplog):
     data = load(list_samples(str(tmp_path / "data")), "resize", 12, 3)
     caplog.set_level("INFO")
     announce(data)
-    assert ["10", "1", "2", "b"] in [line.split() for line in caplog.text.splitlines()]
-    assert "1 of the 2 test images are copies" in caplog.text and "copy.png" in caplog.text
+    assert ["10", "1", "1", "b"] in [line.split() for line in caplog.text.splitlines()]
+    assert "of the 2 test images, 1 are copies" in caplog.text and "copy.png" in caplog.text
     assert "1 images are copies of training images of another class" in caplog.text
     (tmp_path / "splits.csv").write_bytes(splits_table(data))
     assert f"copy.png,b,test,{tmp_path / 'data/train/b/3.png'}" in (tmp_path / "splits.csv").read_text()
     assert set(list_samples(str(tmp_path / "splits.csv"))) == set(data.samples)
     assert sum(trained_on(data.samples, tmp_path)) == 22  # with the two copies
+
+
+def test_a_run_is_measured_on_checked_labels_if_it_has_any(tmp_path, caplog):
+    write_shapes(tmp_path, ["a", "b"], per_class=3)
+    for status, validation in (("checked", [1]), ("ok", [1, 2])):
+        rows = ["a/0.png,a,train,ok", f"a/1.png,a,val,{status}", "a/2.png,a,val,ok", "b/0.png,b,train,ok"]
+        (tmp_path / "t.csv").write_text("\n".join(["path,label,split,status", *rows, "b/1.png,b,test,ok"]))
+        data = load(list_samples(str(tmp_path / "t.csv")), "resize", 12, 3)
+        assert (data.train.tolist(), data.validation.tolist(), data.test.tolist()) == ([0, 3], validation, [])
+        assert ("may be far too low" in caplog.text) == (status == "ok")
+
+
+def test_a_run_among_the_class_folders_is_no_class(tmp_path):
+    touch(tmp_path, "a/0.png", "b/training.png", "run/training.png", "run/card.json")
+    assert [sample.label for sample in list_samples(str(tmp_path))] == ["a", "b"]

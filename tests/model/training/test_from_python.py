@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -52,7 +53,9 @@ def write_table(folder, images, present):
 def test_an_answer_is_right_only_with_every_class(several, tmp_path):
     images = [showing("top", "middle"), showing("top", "middle"), showing(), showing("bottom")]
     table = write_table(tmp_path, images, np.array([[1, 1, 0], [1, 0, 1], [0, 0, 0], [0, 0, 1]]))
-    options = ["--checkpoint", several, "--json", "--mistakes", tmp_path / "wrong.csv"]
+    # Without its list of training images, since these pictures are too simple to be new.
+    model = shutil.copytree(several, tmp_path / "model", ignore=shutil.ignore_patterns("splits.csv"))
+    options = ["--checkpoint", model, "--json", "--mistakes", tmp_path / "wrong.csv"]
     report = json.loads(capsnet("evaluate", table, *options).stdout)
     assert (report["error"], report["class_errors"]) == (0.25, [0, 0, 0.5])
     assert report["confusion"] == [[2, 0, 0], [0, 1, 0], [0, 1, 1]]

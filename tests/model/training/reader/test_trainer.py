@@ -85,6 +85,13 @@ def test_unusable_fields_are_named_and_left_out(tmp_path, caplog):
         load_fields(extra, 32)
 
 
+def test_a_copy_or_an_unchecked_answer_does_not_measure_a_reader():
+    first, second, third = field_samples(RECIPE.data)[:3]
+    held = [replace(one, split="validation") for one in (first, replace(second, checked=False), third)]
+    fields = load_fields([first, *held, replace(first, split="test")], 32)
+    assert (fields.validation, fields.test, fields.held_out) == (held[2:], [], 3)
+
+
 def load(hardware=CPU, **options):
     return ReaderTrainer.load(RunInputs(replace(RECIPE, **options), Checkpoint.open(RECIPE.init), hardware, FOLDER))
 
