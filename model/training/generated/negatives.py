@@ -17,11 +17,15 @@ _SIDE = 128  # at which they are drawn
 _PHOTO_SHARE = 0.3  # of the pictures, where the user gives photos
 
 
-def draw_negative(random: Generator, photos: Sequence[Raster] = (), strokes: bool = True) -> Raster:
-    """`photos` show something else too. Without `strokes`, nothing looks like a single written character."""
+def draw_negative(random: Generator, photos: Sequence[Raster] = (), strokes: bool = True, text: bool = True) -> Raster:
+    """`photos` show something else too. Without `strokes`, nothing looks like a single written character.
+
+    Without `text`, none has print on it, which may hold digits.
+    """
     if photos and random.random() < _PHOTO_SHARE:
         return _part_of(pick(photos, random), random)
-    kinds = [*[_objects] * 8, *[_silhouette] * 4, *[_heap] * 4, _texture, _print, *[_strokes] * (3 * strokes)]
+    kinds = [*[_objects] * 8, *[_silhouette] * 4, *[_heap] * 4, _texture]
+    kinds += [_print] * text + [_strokes] * (3 * strokes)
     picture = pick(kinds, random)(random).clip(0, 255).astype(np.uint8)
     side = pick((_SIDE, int(random.integers(24, 64))), random)
     return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
