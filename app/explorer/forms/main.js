@@ -32,7 +32,7 @@ const attempt = (action) => async (...values) => {
 };
 
 const api = new Api();
-const store = new Store(() => fail(new Error("this browser cannot keep your work, so download the spreadsheet before you leave")));
+const store = new Store(() => ($("not-kept").hidden = false));
 await store.open(() => fail(new Error("another tab still shows the previous version of this page. Close it, and your work will open here"), "upgrade"));
 clearProblem("upgrade");
 const stack = await openStack(store, () => fail(new Error("that stack was deleted, or is kept by another browser")));
@@ -44,19 +44,21 @@ const checking = new Checking(stack, table);
 
 function show() {
   stack.refresh();
-  const { reference, fields, pages, unfinished, cells, steps } = stack;
+  const { reference, fields, pages, unfinished, cells, steps, undone } = stack;
   document.body.classList.toggle("has-reference", Boolean(reference));
   document.body.classList.toggle("has-rows", pages.length + unfinished.length > 0);
   $("traced").textContent = reference ? `${counted(fields.length, "field")} on ${reference.name}` : "";
   $("save-fields").disabled = !fields.length;
   $("pick-stack").disabled = !(reference && fields.length);
   $("pick-stack").textContent = pages.length ? "Add scans" : "Choose scans";
-  $("how-to-read").textContent = $("pick-stack").disabled ? "Trace the fields first." : "Or drop images, PDFs, TIFFs or folders anywhere.";
+  const advice = pages.length ? "Added scans join these rows. For another table, choose New stack." : "Or drop images, PDFs, TIFFs or folders anywhere.";
+  $("how-to-read").textContent = $("pick-stack").disabled ? "Trace the fields first." : advice;
   $("stop").hidden = !reading.isRunning;
   $("unfinished").hidden = reading.isRunning || !unfinished.length;
   $("unfinished-files").textContent = listed(unfinished.map(({ path, done, pages: all }) => (done ? `${path}, after page ${done} of ${all}` : path)));
   $("outdated").hidden = reading.isRunning || !cells.some(({ page, isCurrent, status }) => !page.error && !isCurrent && status !== "checked");
   $("undo").hidden = !steps.length;
+  $("redo").hidden = !undone.length;
   $("undo").textContent = `Undo ${steps.at(-1)?.label}`;
   for (const part of [stacks, tracing, table]) part.show();
   checking.refresh();
@@ -91,8 +93,8 @@ async function drop(dropped, isOnSheet) {
   if ((!boxes || (await loadFields(boxes.file))) && scans.length) await read(scans);
 }
 
-function undo() {
-  const cell = stack.steps.length && stack.undo();
+function reverse(isRedo) {
+  const cell = isRedo ? stack.redo() : stack.undo();
   if (cell) checking.open(cell);
 }
 
@@ -127,11 +129,12 @@ onClick("save-fields", () => save(fieldsCsv(stack), "fields.csv"));
 onClick("download", () => save(tableCsv(stack), "table.csv"));
 onClick("stop", () => reading.stop());
 onClick("leave-out", () => stack.remove("unfinished", stack.unfinished, "leaving files out"));
-onClick("undo", undo);
+onClick("undo", () => reverse(false));
+onClick("redo", () => reverse(true));
 document.addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey) || event.shiftKey || event.key.toLowerCase() !== "z" || event.target === $("key")) return;
+  if (!(event.ctrlKey || event.metaKey) || event.key?.toLowerCase() !== "z" || event.target === $("key")) return;
   event.preventDefault();
-  attempt(undo)();
+  attempt(reverse)(event.shiftKey);
 });
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {

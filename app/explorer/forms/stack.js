@@ -28,6 +28,7 @@ function cellOf(page, field, check = {}) {
 export class Stack {
   reference = null; // `{ name, file, picture }`
   steps = []; // what this tab can undo: `{ label, topic, cell, before, after }`
+  undone = []; // and redo
 
   constructor(store, id) {
     Object.assign(this, { store, id });
@@ -152,6 +153,7 @@ export class Stack {
     const goesOn = topic && topic === last?.topic && this.#holds(last.after);
     const before = goesOn ? this.steps.pop().before : after.map(([key]) => [key, this.store.entries.get(key)]);
     this.steps.push({ label, topic, cell, before, after });
+    this.undone = [];
     this.store.write(after);
   }
 
@@ -159,12 +161,22 @@ export class Stack {
     return changes.every(([key, value]) => same(this.store.entries.get(key), value));
   }
 
-  // Returns the cell that it concerns, if any.
+  // Each returns the cell that it concerns, if any.
   undo() {
-    const { label, cell, before, after } = this.steps.pop();
+    return this.#reverse(this.steps, this.undone, "undone");
+  }
+
+  redo() {
+    return this.#reverse(this.undone, this.steps, "redone");
+  }
+
+  #reverse(from, to, done) {
+    if (!from.length) return null;
+    const { label, cell, before, after } = from.pop();
     const isLatest = this.#holds(after);
+    if (isLatest) to.push({ label, cell, before: after, after: before });
     this.store.write(isLatest ? before : []);
-    if (!isLatest) throw new Error(`${label} cannot be undone: it was changed again since, perhaps in another tab`);
+    if (!isLatest) throw new Error(`${label} cannot be ${done}: it was changed again since, perhaps in another tab`);
     return cell;
   }
 }

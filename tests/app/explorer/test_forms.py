@@ -239,7 +239,9 @@ def test_a_check_outlives_its_box_by_undo_and_is_in_doubt_once_that_has_moved(br
         enter(page, "")
         cell(page, 0, 1).click()
         enter(page, "222222222")
-        page.keyboard.press("Control+z")
+        for keys, value in (("z", "111111111"), ("Shift+Z", "222222222"), ("z", "111111111")):
+            page.keyboard.press(f"Control+{keys}")
+            expect(page.locator("#value")).to_have_value(value)
         page.click("summary")
         page.get_by_label("name").last.click()
         with asked(page, "Remove the box “total”, with its 1 checked value?"):
@@ -325,6 +327,20 @@ def test_what_release_3_kept_opens_as_a_stack(browser, server):
         read(page, {"scans.tif": (RELEASE_3 / "scans.tif").read_bytes()})
         assert totals(page) == [("'09.45", "checked"), ("28", "uncertain"), ("", "error")]
         expect(page.locator("#stacks option")).to_have_count(1)
+
+
+@chromium_only
+def test_a_full_browser_says_so_and_keeps_the_check_once_it_has_room(browser, server):
+    with with_reference(browser, server) as page:
+        read(page, {"a.tif": scan(form("40", "27"), form("41", "95"))})
+        page.evaluate("void (window.commit = IDBTransaction.prototype.commit)")
+        page.evaluate("void (IDBTransaction.prototype.commit = IDBTransaction.prototype.abort)")
+        enter(page, "111111111")
+        expect(page.locator("#not-kept")).to_be_visible()
+        page.evaluate("void (IDBTransaction.prototype.commit = commit)")
+        enter(page, "222222222")
+        page.reload()
+        assert totals(ready(page)) == [("111111111", "checked"), ("222222222", "checked")]
 
 
 @chromium_only
