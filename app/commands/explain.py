@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from capsnet.app.commands.options import CheckpointOption, InkOption, PreprocessOption
+from capsnet.app.commands.options import BoxOption, CheckpointOption, InkOption, PreprocessOption
 from capsnet.model.options import Device
 
 
@@ -15,6 +15,7 @@ def explain(
     checkpoint: CheckpointOption = "digits",
     preprocess: PreprocessOption = "auto",
     ink: InkOption = "auto",
+    box: BoxOption = None,
     device: Device = "auto",
 ) -> None:
     """Draw one figure of how the network read an image."""
@@ -22,6 +23,8 @@ def explain(
     from capsnet.model.checkpoint.folder import run_files
     from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.read.box import parse_box
 
     check_figure(out, [image, *run_files(checkpoint)])
-    write_figure(ClassifyQuery("explain", preprocess, ink).task(load_model(checkpoint, device=device)), image, out)
+    query = ClassifyQuery("explain", preprocess, ink, box=parse_box(box))
+    write_figure(query.task(load_model(checkpoint, device=device)), image, out)

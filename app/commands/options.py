@@ -19,4 +19,5 @@ Reference = Annotated[
 CheckpointOption = Annotated[str, Option(help="A checkpoint folder, or a shipped model's name.")]
 PreprocessOption = Annotated[Preprocess, Option(help="auto: as in training. resize: channels and size only.")]
 InkOption = Annotated[Ink, Option(help="Whether the digit is darker or lighter than its paper.")]
+BoxOption = Annotated[str | None, Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="Look only at this part, in pixels.")]
 Iterations = Annotated[int | None, Option(min=1, max=MAX_ITERATIONS, help="Routing iterations.")]

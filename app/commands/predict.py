@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from capsnet.app.commands.options import CheckpointOption, InkOption, PreprocessOption
+from capsnet.app.commands.options import BoxOption, CheckpointOption, InkOption, PreprocessOption
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import Device
 
@@ -16,6 +16,7 @@ def predict(
     checkpoint: CheckpointOption = "digits",
     preprocess: PreprocessOption = "auto",
     ink: InkOption = "auto",
+    box: BoxOption = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
     csv: Annotated[bool, Option("--csv", help="Print a table with a column per class.")] = False,
     npz: Annotated[Path | None, Option(help="Write a NumPy archive, with the poses.")] = None,
@@ -32,12 +33,13 @@ def predict(
     from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.classify import ClassifyQuery
     from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.read.box import parse_box
 
     if npz:
         check_outputs([npz], [*paths, *run_files(checkpoint)], is_archive)
     model = load_model(checkpoint, device=device)
     with_poses = npz or model.checkpoint.card_of(ClassifierCard).measures
-    task = ClassifyQuery("capsules" if with_poses else "classify", preprocess, ink).task(model)
+    task = ClassifyQuery("capsules" if with_poses else "classify", preprocess, ink, box=parse_box(box)).task(model)
     pages = Pages(paths)
     rows = ((str(place), result) for place, result in pages.run(task))
     with saying_how_far(lambda: pages.how_far() + (f", but {npz} was not written" if npz else "")):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from capsnet.app.commands.options import CheckpointOption, Encoding, InkOption, Reference
+from capsnet.app.commands.options import BoxOption, CheckpointOption, Encoding, InkOption, Reference
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import Device
 
@@ -16,7 +16,7 @@ def read(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images and PDFs, or folders of them.")],
     checkpoint: CheckpointOption = "numbers",
     ink: InkOption = "auto",
-    box: Annotated[str | None, Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="Read only this part, in pixels.")] = None,
+    box: BoxOption = None,
     digits: Annotated[str | None, Option(metavar="N|N-M", help="How many digits a number has.")] = None,
     decimals: Annotated[
         int | None, Option(help="How many of them follow the separator. 0 drops thousands separators.")

@@ -1,4 +1,6 @@
+import asyncio
 import socket
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -6,10 +8,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
-from capsnet.app.client import Client
-from capsnet.model import CapsnetError
+from capsnet.app.api.replies import fields
+from capsnet.app.api.v1.queries import IMAGE_ROUTES
+from capsnet.app.client import AsyncClient, Client
+from capsnet.model import CapsnetError, Predictor
 from tests.pictures import DIGIT_FILES, SEVEN, digit
-from tests.processes import Server
+from tests.processes import Server, run
 
 
 @contextmanager
@@ -48,6 +52,61 @@ def test_the_client_returns_what_the_predictor_does(server, predictor, method):
             result = getattr(client, method)(image)
             assert type(result) is type(expected)
             np.testing.assert_equal(vars(result), vars(expected))
+
+
+def awaited(url, method, *arguments, **options):
+    async def call():
+        async with AsyncClient(url) as client:
+            return await getattr(client, method)(*arguments, **options)
+
+    return asyncio.run(call())
+
+
+@pytest.mark.parametrize("route", IMAGE_ROUTES)
+def test_every_route_has_a_method_for_one_image_and_one_for_many(server, predictor, route):
+    local, options = Predictor("numbers") if route == "read" else predictor, {"box": (1, 2, 27, 28)}
+    expected = getattr(local, route)(SEVEN, **options)
+    results = [awaited(server.url, route, SEVEN, **options)]
+    with Client(server.url) as client:
+        batches = [getattr(one, f"{route}_many")([b"text", SEVEN], **options) for one in (local, client)]
+    for failure, result in [*batches, awaited(server.url, f"{route}_many", [b"text", SEVEN], **options)]:
+        assert failure.code == "unsupported_format"
+        results.append(result)
+    for result in results:
+        assert type(result) is IMAGE_ROUTES[route].result
+        np.testing.assert_equal(fields(result), fields(expected))
+
+
+def test_the_async_client_has_all_of_the_clients_methods(server, predictor):
+    assert {name for name in dir(Client) if not name.startswith("_")} <= set(dir(AsyncClient))
+    pose = predictor.capsules(SEVEN).poses[7]
+    assert np.array_equal(awaited(server.url, "reconstruct", "7", pose), predictor.reconstruct("7", pose))
+    with pytest.raises(CapsnetError, match="use classify for one"):
+        awaited(server.url, "classify_many", SEVEN)
+
+
+def test_the_async_client_leaves_the_event_loop_free_while_it_waits_to_retry(http, monkeypatch, waits):
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    pauses, answer = [], http.post("/v1/classify", content=SEVEN.read_bytes()).content
+    monkeypatch.setattr("capsnet.app.client.asyncio.sleep", sleep)
+    with scripted([(503, {"Retry-After": "4"}, b""), (200, {}, answer), (404, {}, b"")]) as url:
+        assert awaited(url, "classify", SEVEN).label == "7"
+        with pytest.raises(CapsnetError, match="404"):
+            awaited(url, "classify", SEVEN)
+    assert waits == [] and 4 <= max(pauses) <= 6
+
+
+def test_the_clients_load_neither_opencv_nor_an_engine(server):
+    program = """
+import sys, numpy
+from capsnet.app.client import Client
+from capsnet.model import CapsnetError, Explanation
+assert isinstance(Client(sys.argv[1]).explain(numpy.eye(28, dtype="uint16") * 999, box="0,0,20,20"), Explanation)
+print(*sys.modules)
+"""
+    assert not {"cv2", "onnxruntime", "torch", "fastapi"} & set(run(sys.executable, "-c", program, server.url).split())
 
 
 def test_classify_many_splits_to_fit_the_services_limits(tmp_path):

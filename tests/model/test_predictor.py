@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.checkpoint.folder import Checkpoint
 from tests import oracle
-from tests.pictures import DIGIT_FILES, SEVEN, TINY, digit, sheet
+from tests.pictures import DIGIT_FILES, SEVEN, TINY, digit, encoded, sheet, written
 
 MODELS = ["digits", "digits-attention", pytest.param(TINY, id="conv")]
 
@@ -71,6 +72,26 @@ def test_the_reconstruction_resembles_the_input(name):
 def test_resize_hides_nothing(predictor):
     moved = np.roll(np.asarray(digit(7)), 3, axis=1)
     assert np.array_equal(predictor.explain(255 - moved, preprocess="resize").input_image, 255 - moved)
+
+
+@pytest.mark.parametrize("preprocess", ["auto", "resize"])
+def test_a_box_answers_as_its_crop_does(predictor, preprocess):
+    page, box = written(3, written(7, sheet((600, 300)), 100, (0.2, 0.5)), 100, (0.7, 0.5)), (330, 60, 510, 240)
+    boxed = predictor.explain(page, box=box, preprocess=preprocess)
+    cropped = predictor.explain(page.crop(box), preprocess=preprocess)
+    assert np.array_equal(boxed.input_image, cropped.input_image)
+    assert np.subtract(boxed.source_box, cropped.source_box).tolist() == [330, 60, 330, 60]
+
+
+def test_a_small_box_of_a_large_turned_photo_keeps_its_detail(predictor):
+    photo, box = written(7, sheet((4000, 2000)), 24, (0.25, 0.75)), (980, 1480, 1020, 1520)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    file = encoded(photo.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif, quality=95)
+    boxed = predictor.explain(file, preprocess="resize", box=box)
+    cropped = predictor.explain(photo.crop(box), preprocess="resize")
+    assert np.abs(boxed.input_image.astype(int) - cropped.input_image).max() < 16
+    assert predictor.classify(file, box=box).label == "7"
 
 
 def test_a_batch_answers_as_single_images_do(predictor, tmp_path):

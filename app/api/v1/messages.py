@@ -91,10 +91,14 @@ class ModelList(BaseModel):
 
 
 class Pose(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        json_schema_extra={"examples": [{"label": "7", "pose": [0.2] * POSE_DIM}]},  # /docs would invent a model's name
+    )
 
     model: str | None = Field(None, max_length=500, description="As the query parameter.")
-    label: str = Field(examples=["7"])
+    label: str
     pose: list[Annotated[float, Field(ge=-LARGEST_COMPONENT, le=LARGEST_COMPONENT, strict=True)]] = Field(
-        min_length=POSE_DIM, max_length=POSE_DIM, examples=[[0.2] * POSE_DIM]
+        min_length=POSE_DIM, max_length=POSE_DIM
     )

@@ -32,18 +32,22 @@ def _body(schemas: dict[str, Schema]) -> Schema:
     return {"required": True, "content": {media_type: {"schema": schema} for media_type, schema in schemas.items()}}
 
 
-def _images(multipart: str) -> Schema:
-    """Multipart comes first, which gives /docs its file picker."""
+def _images(multipart: str, unpicked: object) -> Schema:
+    """Multipart comes first, which gives /docs its file picker. `unpicked` is that picker's first value."""
     others = {"application/json": _named("Base64Image"), "application/octet-stream": _FILE}
-    return _body({"multipart/form-data": _named(multipart), **others})
+    body = _body({"multipart/form-data": _named(multipart), **others})
+    # /docs takes a form that differs from its example for the user's work, and carries it over into the JSON body.
+    body["content"]["multipart/form-data"]["example"] = {"file": unpicked}
+    return body
 
 
-IMAGE_BODY, BATCH_BODY = _images("ImageFile"), _images("ImageFiles")
+IMAGE_BODY, BATCH_BODY = _images("ImageFile", ""), _images("ImageFiles", ["string"])
 FORM_BODY = _body({"multipart/form-data": _named("FormFiles")})
 POSE_BODY = _body({"application/json": _named("Pose")})
 # `Accept: application/x-npz` is left out, since generators would add its bytes to the type of every reply.
 BATCH_REPLY = {"content": {"application/json": {"schema": _named("Batch")}}}
-PNG_REPLY = {"content": {"image/png": {"schema": _FILE}}}
+# openapi-python-client reads bytes only under the second, general name.
+PNG_REPLY = {"content": {"image/png": {"schema": _FILE}, "application/octet-stream": {"schema": _FILE}}}
 PROBLEMS: dict[int | str, Schema] = {
     status: {"description": description, "content": {MEDIA_TYPE: {"schema": _named("Problem")}}}
     for status, description in (
@@ -84,7 +88,7 @@ def _schemas() -> dict[str, Schema]:
         "FormFiles": _object(
             file=_FILE | {"description": "An image, or a TIFF or a PDF of many pages"},
             fields=_FILE | {"description": "The CSV of the form's boxes"},
-            reference=_FILE | {"description": "The page on which the boxes were traced"},
+            reference=_FILE | {"description": "The page on which the boxes were traced. Do not send it empty"},
             optional="reference",
         ),
         "BatchPlace": _object(index={"type": "integer"}, filename={"type": ["string", "null"]}),

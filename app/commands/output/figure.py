@@ -10,7 +10,7 @@ from capsnet.app.commands.output import panels
 from capsnet.app.commands.output.predictions import measured
 from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.decode import decode, open_image
+from capsnet.model.images.decode import decode
 from capsnet.model.images.png import to_png
 from capsnet.model.results import Explanation, Routing
 from capsnet.model.system.outputs import check_outputs, write_output
@@ -30,7 +30,7 @@ def check_figure(out: Path, inputs: list[Path]) -> None:
 
 
 def write_figure(task: Classify, image: Path, out: Path) -> None:
-    opened = open_image(image)
+    opened = task.open(image)
     prepared = task.prepare(opened)
     [explanation] = task.infer([prepared])
     [routing] = replace(task.query, detail="routing").task(task.model).infer([prepared])

@@ -10,7 +10,7 @@ from PIL import Image
 
 from capsnet.model.system.outputs import RECORD
 from tests.forms import number
-from tests.pictures import FIXTURES, SEVEN, SHAPE_LABELS, digit, sheet
+from tests.pictures import FIXTURES, SEVEN, SHAPE_LABELS, digit, sheet, written
 from tests.processes import COMMAND, capsnet
 
 
@@ -43,6 +43,14 @@ def test_predict_gives_each_page_a_row(tmp_path):
     digit(3).save(tmp_path / "scan.tif", save_all=True, append_images=[digit(8)])
     rows = csv.DictReader(io.StringIO(capsnet("predict", "scan.tif", "--csv", "--device", "cpu", cwd=tmp_path).stdout))
     assert [(row["path"], row["label"]) for row in rows] == [("scan.tif", "3"), ("scan.tif#page=2", "8")]
+
+
+def test_a_box_picks_one_digit_out_of_two(tmp_path):
+    written(3, written(7, sheet((600, 300)), 100, (0.2, 0.5)), 100, (0.7, 0.5)).save(tmp_path / "two.png")
+    box = "--box", "330,60,510,240"
+    assert capsnet("predict", "two.png", *box, cwd=tmp_path).stdout.startswith("two.png: 3 (confidence ")
+    done = capsnet("explain", "two.png", "--box", "0,0,700,9", "--out", "figure.png", cwd=tmp_path, status=1)
+    assert "reaches outside the image of 600x300" in done.stderr
 
 
 def test_a_closed_output_is_one_line():

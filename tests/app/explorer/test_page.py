@@ -159,6 +159,17 @@ def test_the_docs_page_posts_a_picked_file(browser, server):
         expect(page.locator(".live-responses-table")).to_contain_text('"label": "7"')
 
 
+@pytest.mark.parametrize(("route", "shown"), [("classify", '"label": "7"'), ("reconstruct", "image/png")])
+def test_the_docs_pages_json_examples_work_as_they_stand(browser, server, route, shown):
+    with browser.new_page() as page:
+        page.goto(f"{server.url}/docs")
+        page.get_by_text(f"/v1/{route}").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_label("Request content type").select_option("application/json")
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text(shown)
+
+
 def test_a_users_model_behind_a_prefix_and_a_key(browser, own_model):
     label = SHAPE_LABELS[1]
     with Server(own_model, root_path="/caps", api_key="k-77") as server, visit(browser, f"{server.url}/caps/") as page:
