@@ -6,8 +6,8 @@ KERNEL := $(wildcard model/engines/kernel/*.[ch])
 PYTHON_HEADERS = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 # A worker holds torch, a service and at times a browser, so memory limits their number.
 PYTEST := $(BIN)/python -m pytest --numprocesses logical --maxprocesses 4 --dist worksteal
-QUICK := $(addprefix tests/model/,checkpoint data engines evaluation images/ink images/line images/test_decode.py \
-    nn/test_network.py nn/test_reader.py nn/test_routing.py system tasks) tests/app/api/v1/test_images.py tests/app/api/v2
+QUICK := $(addprefix tests/model/,checkpoint data engines evaluation images/ink images/test_decode.py nn/test_routing.py \
+    kinds/reader/line system) $(wildcard tests/model/kinds/*/test_*.py) tests/app/api/v1/test_images.py tests/app/api/v2
 
 export ORT_DISABLE_TELEMETRY := 1
 # The tests start hundreds of processes, and each would compile the package again.

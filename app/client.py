@@ -20,8 +20,10 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import ImageSource, to_file
 from capsnet.model.images.png import from_png
 from capsnet.model.interface import ImageMethods, Images, Question, Result
+from capsnet.model.kinds.classifier.results import Explanation, Routing
+from capsnet.model.kinds.reader.forms.results import FormReading
 from capsnet.model.options import Ink
-from capsnet.model.results import Explanation, Failure, FormReading, Routing
+from capsnet.model.results import Failure
 
 __all__ = ["AsyncClient", "Client"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from capsnet.model.data.listing import list_samples
-from capsnet.model.results import Capsules
-from capsnet.model.tasks.classify import ClassifyQuery
+from capsnet.model.kinds.classifier.results import Capsules
+from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.tasks.model import Model, load_model
 
 ROWS, COLUMNS, SIDE, CAPTION = 2, 6, 132, 36

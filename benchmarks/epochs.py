@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.load import processor
+from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.options import Preset
-from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit

@@ -20,14 +20,14 @@ from pathlib import Path
 import psutil
 
 from benchmarks import sheets, spoiled
-from capsnet.model.data.form import form_fields
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.formats import use_one_thread
 from capsnet.model.images.pages import pages_of
-from capsnet.model.results.form import PageReading, PageResult
+from capsnet.model.kinds.reader.forms.boxes import form_fields
+from capsnet.model.kinds.reader.forms.results import PageReading, PageResult
+from capsnet.model.kinds.reader.forms.task import Form, ReadForm
+from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.tasks.model import load_model
-from capsnet.model.tasks.read.field import ReadQuery
-from capsnet.model.tasks.read.form import Form, ReadForm
 
 TWENTY = dict(list(sheets.BOXES.items())[:20])
 HEADINGS = "| Fields | Right | `ok` | Wrong but `ok` | Filled but `blank` | Pages refused |"

@@ -8,10 +8,10 @@ from statistics import median
 import numpy as np
 
 from benchmarks.load import processor
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines.kernel import WIDTHS, Kernel
 from capsnet.model.engines.onnx import OnnxEngine
+from capsnet.model.kinds.classifier.card import ClassifierCard
 
 SIDE = 384  # of matrices whose product runs from the cache, close to the processor's peak
 

@@ -12,17 +12,17 @@ from torch import Tensor, nn
 
 from benchmarks.load import processor
 from benchmarks.measure_data import JOBS, Job, other_things
-from capsnet.model.checkpoint.architecture import INPUT_DIM, POSE_DIM
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.samples import Sample
 from capsnet.model.images.preprocess import to_input
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.classifier.task import ClassifyQuery
+from capsnet.model.kinds.classifier.training.naming import Naming
+from capsnet.model.kinds.classifier.training.optimizer import make_optimizer
+from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.nn import CapsuleNetwork
+from capsnet.model.options import INPUT_DIM, POSE_DIM
 from capsnet.model.tasks.base import run_each
-from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.training import finish
-from capsnet.model.training.classifier.naming import Naming
-from capsnet.model.training.classifier.optimizer import make_optimizer
-from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit

@@ -19,10 +19,10 @@ import numpy as np
 
 from capsnet.model import Predictor, Reading
 from capsnet.model.arrays import Pixels
-from capsnet.model.data.fields import field_samples
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.images.decode import decode, open_image
+from capsnet.model.kinds.reader.data import field_samples
 
 Field = tuple[Pixels, str]
 Readers = dict[str, Callable[[Pixels], str]]

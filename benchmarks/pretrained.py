@@ -20,16 +20,16 @@ from torch import Tensor
 
 from capsnet.model import Predictor
 from capsnet.model.arrays import Floats, Integers, Pixels
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.images.decode import decode, open_image
-from capsnet.model.nn.pretrained import References
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.classifier.pretrained import References
+from capsnet.model.kinds.classifier.training.familiarity import spread
+from capsnet.model.kinds.classifier.training.stem import Stem
+from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.tasks.capsules import input_shares
-from capsnet.model.training.classifier.familiarity import spread
-from capsnet.model.training.classifier.stem import Stem
-from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe

@@ -10,12 +10,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from capsnet.model.arrays import Floats, Pixels
-from capsnet.model.checkpoint.architecture import POSE_DIM
 from capsnet.model.errors import CapsnetError, check_choice
+from capsnet.model.images.box import parse_box
 from capsnet.model.images.decode import ImageSource
-from capsnet.model.options import LARGEST_COMPONENT, Ink, Preprocess
-from capsnet.model.results import Capsules, Classification, Explanation, Failure, FormReading, Reading, Routing
-from capsnet.model.tasks.read.box import parse_box
+from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
+from capsnet.model.kinds.reader.forms.results import FormReading
+from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.options import LARGEST_COMPONENT, POSE_DIM, Ink, Preprocess
+from capsnet.model.results import Failure
 
 Result = TypeVar("Result")
 Images = Iterable[ImageSource]

@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any, get_args
 
 from capsnet.model.arrays import Floats, Pixels
-from capsnet.model.data.form import form_fields
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.pages import pages_of
 from capsnet.model.interface import ImageMethods, Images, Question, Result
+from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
+from capsnet.model.kinds.classifier.task import ClassifyQuery, Detail
+from capsnet.model.kinds.reader.forms.boxes import form_fields
+from capsnet.model.kinds.reader.forms.results import FormReading
+from capsnet.model.kinds.reader.forms.task import Form, ReadForm
+from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Device, EngineName, Ink
-from capsnet.model.results import Failure, FormReading
+from capsnet.model.results import Failure
 from capsnet.model.system.opencv_threads import one_opencv_thread
 from capsnet.model.tasks.base import Query, Task, run_each
-from capsnet.model.tasks.classify import ClassifyQuery, Detail
 from capsnet.model.tasks.model import load_model
-from capsnet.model.tasks.read.field import ReadQuery
-from capsnet.model.tasks.read.form import Form, ReadForm
-from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
 
 # What each route's options make.
 _QUERIES: dict[str, Callable[..., Query]] = {

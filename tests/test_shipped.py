@@ -14,9 +14,9 @@ from benchmarks.numbers import digits, is_sure
 from capsnet.app.client import Client
 from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.data.fields import field_samples
+from capsnet.model.kinds.classifier.task import ClassifyQuery
+from capsnet.model.kinds.reader.data import field_samples
 from capsnet.model.tasks.base import run_each
-from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import load_model
 from tests.pictures import DIGIT_FILES, encoded, marked
 from tests.processes import capsnet

@@ -28,7 +28,7 @@ PLATFORMS = {
     "Linux on Arm": ["manylinux2014_aarch64", *(f"manylinux_2_{minor}_aarch64" for minor in range(17, 29))],
 }
 PRETRAINED = (
-    "tests/model/training/classifier/test_pretrained.py::test_the_engines_agree_and_the_contributions_are_exact"
+    "tests/model/kinds/classifier/training/test_pretrained.py::test_the_engines_agree_and_the_contributions_are_exact"
 )
 
 

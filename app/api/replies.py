@@ -11,8 +11,10 @@ from starlette.responses import Response
 from capsnet.app.api.npz import to_npz
 from capsnet.app.service.compression import quality
 from capsnet.model.images.png import to_data_url
-from capsnet.model.results import Classification, Explanation, Failure, Reading, Routing
-from capsnet.model.results.form import PageReading
+from capsnet.model.kinds.classifier.results import Classification, Explanation, Routing
+from capsnet.model.kinds.reader.forms.results import PageReading
+from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.results import Failure
 from capsnet.model.tasks.base import Query
 
 NPZ = "application/x-npz"

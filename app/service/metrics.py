@@ -7,7 +7,8 @@ from itertools import product
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from capsnet.model.results import Classification, Reading
+from capsnet.model.kinds.classifier.results import Classification
+from capsnet.model.kinds.reader.results import Reading
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 

@@ -15,10 +15,10 @@ from pydantic import TypeAdapter, ValidationError
 
 import capsnet.weights
 from capsnet.model.checkpoint.card import FORMAT, Card
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.graphs import Graph, graph_file
-from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.errors import CapsnetError
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.system.atomic import current, write_together
 from capsnet.model.system.outputs import check_outputs, record_outputs, sha256_of
 

@@ -5,11 +5,11 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Literal
 
-from capsnet.model.checkpoint.architecture import Architecture
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines import kernel
 from capsnet.model.engines.base import Engine
 from capsnet.model.errors import CapsnetError, check_choice, require_train_extra
+from capsnet.model.kinds.classifier.architecture import Architecture
 from capsnet.model.options import Device, EngineName
 from capsnet.model.system.driver import has_cuda_driver
 
@@ -35,8 +35,8 @@ def load_engine(checkpoint: Checkpoint, engine: EngineName, device: Device, thre
         from capsnet.model.engines.torch import TorchEngine
 
         return TorchEngine(checkpoint, device, threads)
-    from capsnet.model.engines.fused import FusedEngine
     from capsnet.model.engines.onnx import OnnxEngine
+    from capsnet.model.kinds.classifier.engine import FusedEngine
 
     if architecture := _for_the_kernel(checkpoint):
         return FusedEngine(checkpoint, architecture, threads or 1)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from capsnet.model.arrays import Bounds
 from capsnet.model.data.samples import Sample, as_one
-from capsnet.model.results.schema import Status
+from capsnet.model.results import Status
 
 _FAR = 3  # a measure that errs by this many mean errors is a mistake, even within its margin
 

@@ -4,14 +4,15 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from capsnet.model.checkpoint.classifier import ClassifierCard
-from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.data.corrected import check_fields_used, reader_samples
 from capsnet.model.data.listing import check_encoding, list_with_left_out
 from capsnet.model.data.samples import UNREADABLE, Sample, usable
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation import classifier, reader
 from capsnet.model.evaluation.answers import Answer
+from capsnet.model.kinds.classifier import evaluation as classifier
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.reader import evaluation as reader
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.forms.corrected import check_fields_used, reader_samples
 from capsnet.model.tasks.model import Model
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from capsnet.model.checkpoint.card import Card
-from capsnet.model.checkpoint.classifier import ClassifierCard
-from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.evaluation.confidence import least_score
 from capsnet.model.evaluation.kinds import evaluate
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.tasks.model import Model
 
 

@@ -15,8 +15,8 @@ from capsnet.model.checkpoint.folder import WEIGHTS
 from capsnet.model.checkpoint.graphs import INPUT, Graph, Shape, example_shape, graph_file
 from capsnet.model.errors import CapsnetError
 from capsnet.model.export.rewrites import speed_up
+from capsnet.model.kinds.classifier.pretrained import PretrainedNetwork
 from capsnet.model.nn.graphs import NetworkGraph
-from capsnet.model.nn.pretrained import PretrainedNetwork
 
 
 def export(network: nn.Module, architecture: Layers) -> dict[str, bytes]:

@@ -8,11 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from capsnet.model.checkpoint.architecture import INPUT_DIM, POSE_DIM, check_routing
 from capsnet.model.errors import CapsnetError
 from capsnet.model.nn.fast_routing import FactoredVotes, FormedVotes, SharedVotes, by_position, route_fast
 from capsnet.model.nn.routing import Iterations, ending_in, length_of, squash
-from capsnet.model.options import SoftmaxAxis
+from capsnet.model.options import INPUT_DIM, POSE_DIM, SoftmaxAxis, check_routing
 
 History = Tensor | Sequence[Tensor]  # with the iterations as its second axis, or a tensor for each
 Rule = Callable[[Tensor], tuple[History, History] | Iterations]  # from votes to poses and couplings

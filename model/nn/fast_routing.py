@@ -11,9 +11,8 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from capsnet.model.checkpoint.architecture import check_routing
 from capsnet.model.nn.routing import Iterations, ending_in, squash
-from capsnet.model.options import SoftmaxAxis
+from capsnet.model.options import SoftmaxAxis, check_routing
 
 
 class Votes(Protocol):

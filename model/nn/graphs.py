@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.checkpoint.graphs import Graph
-from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.nn.network import CapsuleNetwork
-from capsnet.model.nn.pretrained import load_classifier
-from capsnet.model.nn.reader import ReaderNetwork
+from capsnet.model.kinds.classifier.network import CapsuleNetwork
+from capsnet.model.kinds.classifier.pretrained import load_classifier
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.network import ReaderNetwork
 from capsnet.model.options import MAX_ITERATIONS
 
 Outputs = dict[str, Tensor]

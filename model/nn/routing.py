@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from capsnet.model.checkpoint.architecture import check_routing
 from capsnet.model.errors import CapsnetError
-from capsnet.model.options import SoftmaxAxis
+from capsnet.model.options import SoftmaxAxis, check_routing
 
 
 @dataclass(frozen=True)

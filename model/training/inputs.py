@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from capsnet.model.checkpoint.card import Provenance
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.checkpoint.folder import WEIGHTS, Checkpoint
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.recipe import Recipe
 

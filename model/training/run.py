@@ -6,20 +6,20 @@ from pathlib import Path
 import torch
 
 from capsnet.model.checkpoint.folder import CURVES, METRICS, SPLITS, Checkpoint, check_destination
-from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.data.characters import holds_characters
 from capsnet.model.data.listing import check_encoding
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
+from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.training.trainer import ReaderTrainer
 from capsnet.model.system.atomic import check_writable, settle
 from capsnet.model.system.stopping import Stopped, saying_how_far
-from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.destination import Plan, how_far, plan_run, record_claim
 from capsnet.model.training.finish import check_exporter, finish
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import OnEpoch, fit
-from capsnet.model.training.reader.trainer import ReaderTrainer
 from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress, state_file
 from capsnet.model.training.trainer import Trainer

@@ -8,10 +8,10 @@ import torch
 
 from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.kinds.classifier.training.augmentation import augment
+from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.options import Augmentation
 from capsnet.model.training import finish, loop, run
-from capsnet.model.training.classifier.augmentation import augment
-from capsnet.model.training.classifier.trainer import ClassifierTrainer
 from capsnet.model.training.hardware import claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.recipe import Recipe

@@ -5,8 +5,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from capsnet.model import CapsnetError, Predictor
-from capsnet.model.checkpoint.calibration import Calibration
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.kinds.classifier.calibration import Calibration
 from tests import oracle
 from tests.pictures import DIGIT_FILES, SEVEN, TINY, digit, encoded, sheet, written
 

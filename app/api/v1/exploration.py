@@ -12,15 +12,16 @@ from PIL import Image
 from capsnet.app.api.replies import fields
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.card import Card
-from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.images.decode import Opened, Picture, decode
+from capsnet.model.kinds.classifier.results import Explanation, Routing
+from capsnet.model.kinds.classifier.task import ClassifyQuery
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Preprocess
-from capsnet.model.results import Explanation, Reading, Routing
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.capsules import input_shares, lengths_of
-from capsnet.model.tasks.classify import ClassifyQuery
 from capsnet.model.tasks.model import Model
-from capsnet.model.tasks.read.field import ReadQuery
 
 _PREVIEW_SIDE, _READER_PREVIEW_SIDE = 480, 1280  # the page zooms in on a number
 _CLASSES_SHOWN, _INPUTS_SHOWN = 10, 12  # as the page shows them

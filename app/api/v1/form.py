@@ -22,15 +22,15 @@ from capsnet.app.service.call import Call
 from capsnet.app.service.job import decoding_limits, opened_within
 from capsnet.app.service.service import service_of
 from capsnet.app.settings import KIB, Settings
-from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.data.form import form_fields
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import Picture, decode
 from capsnet.model.images.pages import Page, pages_of
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.forms.boxes import form_fields
+from capsnet.model.kinds.reader.forms.results import FormReading, PageResult
+from capsnet.model.kinds.reader.forms.task import PAGE_SIDE, Form, ReadForm, about_the_reference, failed_page
+from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Ink
-from capsnet.model.results.form import FormReading, PageResult
-from capsnet.model.tasks.read.field import ReadQuery
-from capsnet.model.tasks.read.form import PAGE_SIDE, Form, ReadForm, about_the_reference, failed_page
 
 MAX_PAGES, MAX_FIELDS = 1000, 500
 _LONGEST_CSV = 256 * KIB

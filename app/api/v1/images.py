@@ -20,9 +20,9 @@ from capsnet.app.service.service import service_of
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import READERS
 from capsnet.model.images.png import to_png
+from capsnet.model.kinds.classifier.reconstruct import ClassPose
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import Query, Task
-from capsnet.model.tasks.reconstruct import ClassPose
 
 
 async def _one_image(known: Known, request: Request) -> Response:

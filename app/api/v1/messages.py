@@ -4,13 +4,13 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from capsnet.model.checkpoint.architecture import POSE_DIM, ReceptiveField
-from capsnet.model.checkpoint.attributes import Attribute
-from capsnet.model.checkpoint.classifier import ClassifierArchitecture, ClassifierCard
-from capsnet.model.checkpoint.reader import ReaderCard
-from capsnet.model.checkpoint.reader_architecture import ReaderArchitecture
-from capsnet.model.options import LARGEST_COMPONENT, Method
-from capsnet.model.results.schema import Grid
+from capsnet.model.kinds.classifier.architecture import ReceptiveField
+from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.kinds.classifier.card import ClassifierArchitecture, ClassifierCard
+from capsnet.model.kinds.reader.architecture import ReaderArchitecture
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.options import LARGEST_COMPONENT, POSE_DIM, Method
+from capsnet.model.results import Grid
 from capsnet.model.tasks.model import Model
 
 

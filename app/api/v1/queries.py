@@ -13,14 +13,15 @@ from capsnet.app.api.options import Options, advice_on, options_among
 from capsnet.app.api.v1.exploration import ExploreQuery
 from capsnet.app.problems import invalid
 from capsnet.model.errors import CapsnetError
+from capsnet.model.images.box import parse_box
+from capsnet.model.kinds.classifier.reconstruct import ReconstructQuery
+from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
+from capsnet.model.kinds.classifier.task import ClassifyQuery, Detail
+from capsnet.model.kinds.reader.pattern import MAX_DIGITS
+from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import MAX_ITERATIONS, Ink, Preprocess
-from capsnet.model.results import Capsules, Classification, Explanation, Reading, Routing
 from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.classify import ClassifyQuery, Detail
-from capsnet.model.tasks.read.box import parse_box
-from capsnet.model.tasks.read.field import ReadQuery
-from capsnet.model.tasks.read.pattern import MAX_DIGITS
-from capsnet.model.tasks.reconstruct import ReconstructQuery
 
 
 class Parameters(BaseModel):

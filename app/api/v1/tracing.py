@@ -8,7 +8,7 @@ from capsnet.app.api.replies import json_reply
 from capsnet.app.api.v1.form import first_picture, parse_fields, picture_for_page
 from capsnet.app.service.call import Call
 from capsnet.app.service.service import service_of
-from capsnet.model.tasks.read.field import ReadQuery
+from capsnet.model.kinds.reader.task import ReadQuery
 
 
 def add_routes(app: FastAPI) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from capsnet.app.api.v1 import queries
-from capsnet.model.checkpoint.architecture import POSE_DIM
-from capsnet.model.checkpoint.classifier import ClassifierCard
-from capsnet.model.checkpoint.reader import ReaderCard
 from capsnet.model.errors import CapsnetError
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.options import POSE_DIM
 from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.model import Model
 

@@ -2,11 +2,11 @@
 
 from capsnet.app.api.replies import to_json
 from capsnet.model.data.text import printable
-from capsnet.model.evaluation.classifier import Evaluation
 from capsnet.model.evaluation.confidence import Coverage
-from capsnet.model.evaluation.measures import MeasureReport
-from capsnet.model.evaluation.reader import ReaderEvaluation
 from capsnet.model.evaluation.scores import ENOUGH_IMAGES, error_range
+from capsnet.model.kinds.classifier.evaluation import Evaluation
+from capsnet.model.kinds.classifier.measures import MeasureReport
+from capsnet.model.kinds.reader.evaluation import ReaderEvaluation
 
 
 def print_evaluation(report: Evaluation | ReaderEvaluation, as_json: bool) -> None:

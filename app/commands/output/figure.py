@@ -12,9 +12,9 @@ from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode
 from capsnet.model.images.png import to_png
-from capsnet.model.results import Explanation, Routing
+from capsnet.model.kinds.classifier.results import Explanation, Routing
+from capsnet.model.kinds.classifier.task import Classify
 from capsnet.model.system.outputs import check_outputs, write_output
-from capsnet.model.tasks.classify import Classify
 
 _GAP = 60  # between panels
 _SIZE = 3 * panels.SIDE + 4 * _GAP, 2 * panels.SIDE + 6 * _GAP + 20

@@ -4,12 +4,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from capsnet.model.arrays import Floats, Pixels
-from capsnet.model.checkpoint.classifier import ClassifierArchitecture
 from capsnet.model.data.text import printable
 from capsnet.model.images.decode import Picture
-from capsnet.model.results import Explanation, Routing
-from capsnet.model.tasks.classify import Classify
-from capsnet.model.tasks.reconstruct import ClassPose, Reconstruct
+from capsnet.model.kinds.classifier.card import ClassifierArchitecture
+from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
+from capsnet.model.kinds.classifier.results import Explanation, Routing
+from capsnet.model.kinds.classifier.task import Classify
 
 SIDE = 560
 _TEXT, MUTED, WELL = "#1a1e27", "#5b6373", "#eef0f5"

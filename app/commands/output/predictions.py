@@ -12,12 +12,13 @@ from typing import Any, Literal
 import numpy as np
 
 from capsnet.app.api.replies import fields, to_json
-from capsnet.model.checkpoint.architecture import POSE_DIM
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.text import printable, spreadsheet_text
-from capsnet.model.results import Capsules, Classification, Failure
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.classifier.results import Capsules, Classification
+from capsnet.model.kinds.classifier.task import Classify
+from capsnet.model.options import POSE_DIM
+from capsnet.model.results import Failure
 from capsnet.model.system.outputs import write_output
-from capsnet.model.tasks.classify import Classify
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from capsnet.app.api.replies import fields, to_json
 from capsnet.app.commands.pages import Place
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.errors import CapsnetError
-from capsnet.model.results import Failure, Reading
-from capsnet.model.results.form import PageReading
+from capsnet.model.kinds.reader.forms.results import PageReading
+from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.results import Failure
 
 # A spreadsheet would drop a leading zero, round after 15 digits, and may take 1.2.26 for a date.
 _CHANGES_VALUE = re.compile(r"0[0-9].*|[0-9.]{16,}|.*\..*\..*")

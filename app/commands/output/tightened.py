@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from capsnet.app.commands.output.evaluation import print_left_out
-from capsnet.model.checkpoint.classifier import ClassifierCard
 from capsnet.model.data.text import printable
 from capsnet.model.evaluation.scores import error_range
 from capsnet.model.evaluation.tightening import Tightened
+from capsnet.model.kinds.classifier.card import ClassifierCard
 
 _TRUSTED = 2  # a threshold is trusted if the true error is unlikely to pass this many times the wanted one
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from numpy.random import Generator
 
-from capsnet.model.checkpoint.reader_architecture import NOTHING, OTHER
+from capsnet.model.options import NOTHING, OTHER
 from capsnet.model.training.generated.mark_paths import MARKS, UNLIKE_DIGITS
 
 T = TypeVar("T")

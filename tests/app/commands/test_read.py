@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from capsnet.model.data.fields import field_samples
 from capsnet.model.data.samples import usable
+from capsnet.model.kinds.reader.data import field_samples
 from tests.forms import fields_csv, form_page, number
 from tests.pictures import sheet
 from tests.processes import capsnet

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from capsnet.model.data.form import form_fields
-from capsnet.model.tasks.read.field import ReadQuery
+from capsnet.model.kinds.reader.forms.boxes import form_fields
+from capsnet.model.kinds.reader.task import ReadQuery
 from tests import pdfs
 from tests.app.explorer.visiting import chromium_only, visit
 from tests.forms import form_page

@@ -14,8 +14,8 @@ from capsnet.app.api.application import create_app
 from capsnet.app.settings import Settings
 from capsnet.model.engines.onnx import OnnxEngine
 from capsnet.model.images import preprocess
-from capsnet.model.tasks.classify import Classify
-from capsnet.model.tasks.read.field import Read
+from capsnet.model.kinds.classifier.task import Classify
+from capsnet.model.kinds.reader.task import Read
 from tests.pictures import DIGIT_FILES, TINY, encoded, sheet, written
 from tests.processes import problem_of
 

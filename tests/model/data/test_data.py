@@ -14,8 +14,8 @@ from capsnet.model import CapsnetError
 from capsnet.model.data import idx
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.loading import load
-from capsnet.model.training.classifier.batches import epoch_order
-from capsnet.model.training.classifier.hyperparameters import Hyperparameters
+from capsnet.model.kinds.classifier.training.batches import epoch_order
+from capsnet.model.kinds.classifier.training.hyperparameters import Hyperparameters
 from tests.pictures import SEVEN, write_shapes
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (6, 5, 5), np.uint8)

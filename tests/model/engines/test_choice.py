@@ -6,8 +6,8 @@ from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines import kernel
 from capsnet.model.engines.choice import routed_by
-from capsnet.model.engines.fused import FusedEngine
 from capsnet.model.engines.pruning import without_outputs
+from capsnet.model.kinds.classifier.engine import FusedEngine
 from capsnet.model.tasks.model import Model, load_model
 from tests.pictures import SEVEN, TINY
 

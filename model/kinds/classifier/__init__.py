@@ -1,0 +1,1 @@
+"""A classifier gives an image its labels, and perhaps measures it."""

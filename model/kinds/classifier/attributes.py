@@ -1,0 +1,83 @@
+"""Dimensions of a pose that have a name, and the same meaning in every class."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from capsnet.model.arrays import Floats
+from capsnet.model.options import POSE_DIM
+
+_SURE_LENGTH = 0.5  # of a capsule: the direction of a shorter one means less
+# The widest margins with which an answer is still `ok`, as shares of a period (27° of a turn) and of a plain range.
+_CLEAR_OF_PERIOD, _CLEAR_OF_RANGE = 0.075, 0.25
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """With `u` the pose scaled to length 1, its value is `offset + scale * u[dimension]`.
+
+    With a `period`, the value is `period / 2π * atan2(u[dimension + 1], u[dimension])`, from 0 up to the period.
+    That pair of dimensions is `1 / scale` long when the network is sure of the value.
+    """
+
+    name: str
+    dimension: Annotated[int, Field(ge=0, lt=POSE_DIM)]
+    unit: str
+    scale: float
+    offset: float
+    period: Annotated[float, Field(gt=0)] | None = None
+    turning: Literal["clockwise", "anticlockwise"] | None = None  # how a picture must turn for the value to rise
+    margins: tuple[float, ...] = ()  # at even steps of `sureness` from 0 to 1. Only a measure has them
+    validation_error: float | None = None  # a measure's mean error, in its own unit
+    test_error: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.period and self.dimension + 1 >= POSE_DIM:
+            raise ValueError(f"{self.name} wraps, so it needs two dimensions")
+
+    def read(self, pose: Floats) -> tuple[float, float]:
+        """The value, and the network's sureness of it from 0 to 1."""
+        length = max(float(np.linalg.norm(pose)), 1e-30)
+        x, sureness = pose.item(self.dimension) / length, min(length / _SURE_LENGTH, 1)
+        if not self.period:
+            return self.offset + self.scale * x, sureness
+        y = pose.item(self.dimension + 1) / length
+        return self.period * (math.atan2(y, x) / math.tau % 1), min(sureness, self.scale * math.hypot(x, y))
+
+    def margin(self, sureness: float) -> float:
+        return float(np.interp(sureness, np.linspace(0, 1, len(self.margins)), self.margins))
+
+    @property
+    def span(self) -> float:
+        """Of a measure: its period, or the range of its training values."""
+        return self.period or self.margins[0]
+
+    def is_unclear(self, sureness: float) -> bool:
+        return self.margin(sureness) > self.span * (_CLEAR_OF_PERIOD if self.period else _CLEAR_OF_RANGE)
+
+    def distance(self, first: Any, second: Any) -> Any:
+        """Between values or arrays of them, the short way round."""
+        return abs(
+            (first - second + self.period / 2) % self.period - self.period / 2 if self.period else first - second
+        )
+
+    def rounded(self, value: float) -> float:
+        """To three decimals, or more where the values are small."""
+        return round(value, max(3, 3 - math.floor(math.log10(self.period or abs(self.scale) or 1))))
+
+
+def read_attributes(
+    attributes: Sequence[Attribute], pose: Floats, familiar: bool = True
+) -> dict[str, dict[str, float]]:
+    """A reply's `attributes` and `margins`. A picture that is not `familiar` gets the widest margins."""
+    values, margins = {}, {}
+    for a in attributes:
+        value, sureness = a.read(pose)
+        values[a.name] = a.rounded(value) if a.rounded(value) != a.period else 0.0
+        if a.margins:
+            margins[a.name] = a.rounded(a.margin(sureness * familiar))
+    return {"attributes": values, "margins": margins}

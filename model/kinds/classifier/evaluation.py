@@ -1,0 +1,152 @@
+"""`capsnet evaluate`: measure a classifier on labelled images, through the path that serves them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import get_args
+
+import numpy as np
+
+from capsnet.model.arrays import Floats
+from capsnet.model.data.loading import prepare_all
+from capsnet.model.data.samples import ONLY_CLASS, Sample, as_one
+from capsnet.model.data.text import listed
+from capsnet.model.errors import CapsnetError
+from capsnet.model.evaluation.answers import Answer, Measured, how_far
+from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
+from capsnet.model.evaluation.scores import Outcome
+from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.kinds.classifier.calibration import Calibration
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.classifier.measures import MeasureReport, report_measure
+from capsnet.model.kinds.classifier.results import Classification, Routing
+from capsnet.model.kinds.classifier.task import Classify, ClassifyQuery
+from capsnet.model.results import Status
+from capsnet.model.system.stopping import saying_how_far
+from capsnet.model.tasks.capsules import input_shares
+from capsnet.model.tasks.model import Model
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: str
+    iterations: int
+    images: int
+    skipped: int
+    # A blank counts as wrong, and so does an answer with any class too many or too few. With a single class, this is
+    # the share of the images with a true value that lies outside its margin.
+    error: float
+    statuses: dict[str, int]
+    labels: tuple[str, ...]
+    class_errors: list[float | None]  # the share of its images in which each class is missed
+    confusion: list[list[int]]  # [true class][answer], without the blanks
+    calibration_error: float | None
+    coverage: list[Coverage]
+    spread: float | None
+    lift: float | None
+    measures: list[MeasureReport]  # those whose true values the data has
+    left_out: dict[str, int] = field(default_factory=dict)  # how many were skipped, for each reason
+
+
+def _classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample, Classification]]:
+    """At least one. Unreadable images are logged and left out."""
+    labels, a, found = task.card.labels, task.architecture, False
+    if len(labels) == 1:  # data for a single class needs no labels
+        samples = [replace(sample, label=labels[0]) if sample.label == ONLY_CLASS else sample for sample in samples]
+    if unknown := {label for sample in samples for label in sample.labels} - set(labels):
+        raise CapsnetError(
+            f"the data has the class {min(unknown)!r}, but {task.model.name} knows only {listed(labels)}"
+        )
+    if not task.card.calibration.several and any(sample.more_labels for sample in samples):
+        raise CapsnetError(f"the data has several labels an image, but {task.model.name} was trained to give one")
+    prepared = prepare_all(samples, task.card.preprocess, a.size, a.channels)
+    while batch := list(islice(prepared, task.model.engine.batch_size)):
+        found = True
+        yield from zip((sample for sample, _ in batch), task.infer([image for _, image in batch]), strict=True)
+    if not found:
+        raise CapsnetError("none of the images could be read")
+
+
+def _labels_given(task: Classify, sample: Sample, result: Classification) -> tuple[str, ...]:
+    """The part of a result that is to be compared with the sample's labels."""
+    if task.card.calibration.several or not sample.labels or result.label is None:
+        return result.present
+    return (result.label,)
+
+
+def evaluate(model: Model, samples: list[Sample], iterations: int | None = None) -> tuple[Evaluation, list[Answer]]:
+    task = Classify(model, ClassifyQuery("routing", iterations=iterations, input_poses=True))
+    answers: list[Answer] = []
+    labels, marks, routings = task.card.labels, [], []
+    with saying_how_far(lambda: how_far(answers, samples)):
+        for sample, result in _classify_all(task, samples):
+            assert isinstance(result, Routing)
+            given = _labels_given(task, sample, result)
+            answers.append(_answer(task.card, sample, result, given))
+            marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
+            if result.probabilities.any() and result.label_index is not None:
+                routings.append(spread_and_lift(result, model.tensor("classes.W")))
+
+    outcome = Outcome(*np.stack(marks, axis=1))
+    confidence, right = np.array([answer.confidence for answer in answers], np.float32), outcome.right
+    if len(labels) == 1 and any(known := [bool(answer.measures) for answer in answers]):
+        confidence, right = confidence[known], ~np.array([answer.outside_margin for answer in answers])[known]
+    statuses = [answer.status for answer in answers]
+    spread, lift = np.median(routings, axis=0).tolist() if routings else (None, None)
+    evaluation = Evaluation(
+        model=model.name,
+        iterations=iterations or task.architecture.iterations,
+        images=len(answers),
+        skipped=len(samples) - len(answers),
+        error=float(np.mean(~right)),
+        statuses={status: statuses.count(status) for status in get_args(Status)},
+        labels=labels,
+        class_errors=[error_of(outcome.answers[outcome.truth[:, j], j]) for j in range(len(labels))],
+        confusion=outcome.confusion.tolist(),
+        calibration_error=calibration_error(confidence, right),
+        coverage=coverage(confidence, right),
+        spread=spread,
+        lift=lift,
+        measures=[report for a in task.card.measures if (report := report_measure(a, answers))],
+    )
+    return evaluation, answers
+
+
+def _answer(card: ClassifierCard, sample: Sample, result: Routing, given: tuple[str, ...]) -> Answer:
+    measures = tuple(
+        Measured(a.name, truth, value, a.distance(value, truth), result.margins[a.name], _full_turn(a))
+        for a in card.measures
+        if (truth := sample.values.get(a.name)) is not None and (value := result.attributes.get(a.name)) is not None
+    )
+    others = [pair for pair in zip(card.labels, result.probabilities.tolist(), strict=True) if pair[0] not in given]
+    rival = None if result.status == "blank" else max(others, key=lambda pair: pair[1], default=None)
+    clarity = _clarity(result.probabilities, card.calibration)
+    return Answer(
+        sample, as_one(given), result.confidence, result.status, result.reason, clarity, measures, rival=rival
+    )
+
+
+def _full_turn(a: Attribute) -> float | None:
+    return None if not (a.period and a.turning) else a.period if a.turning == "clockwise" else -a.period
+
+
+def _clarity(lengths: Floats, calibration: Calibration) -> float:
+    """The margin loss pulls lengths towards 0.9 and 0.1 alike, so one number can set both `present` and `rival`."""
+    if calibration.several:
+        return float(np.abs(lengths - calibration.present).min())
+    second, longest = np.sort(np.append(lengths, 0))[-2:]
+    return float(min(longest, 1 - second))
+
+
+def spread_and_lift(routing: Routing, W: Floats) -> tuple[int, float]:
+    """The spread is the number of inputs that carry 80% of the winning capsule.
+
+    The lift is the inputs' mean coupling to the winner, weighted by their shares, over the uniform coupling.
+    """
+    assert routing.input_poses is not None
+    j = int(routing.probabilities.argmax())
+    c = routing.couplings[-1:, :, j : j + 1]
+    shares = input_shares(routing.input_poses, W[:, j : j + 1], c, routing.poses[None, j : j + 1]).ravel()
+    shares /= shares.sum()
+    spread = int((np.sort(shares)[::-1].cumsum() >= 0.8).argmax()) + 1
+    return spread, float(shares @ c.ravel() / routing.couplings[0, 0, 0])

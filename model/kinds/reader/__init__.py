@@ -1,0 +1,1 @@
+"""A reader reads a whole number, or every field of a form."""

@@ -1,0 +1,66 @@
+"""Choose one answer from the likely texts of several cuts of a line."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from capsnet.model.arrays import Floats
+from capsnet.model.kinds.reader.architecture import CHARACTERS
+from capsnet.model.kinds.reader.beam_search import Beam
+from capsnet.model.kinds.reader.pattern import SEPARATOR, Pattern
+
+# The prior probability that a field breaks the pattern which its caller gave. Numbers that break it count this much.
+_BREAKS_PATTERN = 0.02
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    chance: float  # that `text` is right, before calibration
+    plausible: float  # that the line has the digits of `text`, or is a number that breaks the pattern
+    blank: float  # the chance that nothing is written
+    fits: bool  # False if the ink says clearly that the pattern is wrong
+    ambiguous: bool  # its only separator could as well mark thousands
+    cut: int  # the one that reads `text` most surely
+    spans: list[tuple[int, int | None]]  # the positions of that cut among which each character lies
+
+    def positions(self, probabilities: Floats) -> list[int]:
+        """Where each character is likeliest, for the `probabilities` [P, J] of `cut`."""
+        return [
+            start + int(probabilities[start:end, CHARACTERS.index(mark)].argmax())
+            for mark, (start, end) in zip(self.text, self.spans, strict=True)
+        ]
+
+
+def decode(beams: Sequence[Beam], pattern: Pattern) -> Decoded:
+    """Each beam counts alike. A text that is no number, such as a date, may give the best guess, but has no chance."""
+    guesses, chances, misfits = defaultdict[str, float](float), defaultdict[str, float](float), 0.0
+    sources: dict[str, tuple[float, int, str]] = {}
+    for cut, beam in enumerate(beams):
+        for text, prefix in beam.items():
+            share, fits = prefix.probability / len(beams), pattern.fits(text)
+            if not fits and Pattern().fits(text):
+                misfits += share
+            elif answer := pattern.spell(text):  # "1.234" and "1234" may be one number
+                guesses[answer] += share
+                chances[answer] += share * fits
+                sources[answer] = max(sources.get(answer, (0, cut, text)), (share, cut, text))
+    blank = sum(beam[""].probability for beam in beams if "" in beam) / len(beams)
+    fits = sum(chances.values()) >= _BREAKS_PATTERN * misfits
+    if not guesses:
+        return Decoded("", 0, misfits, blank, fits, False, 0, [])
+    answer = max(guesses, key=guesses.__getitem__)
+    _, cut, text = sources[answer]
+    starts = beams[cut][text].starts
+    spans = list(zip(starts, (*starts[1:], None), strict=False))
+    ambiguous = pattern.decimals is None and bool(_MAYBE_THOUSANDS.fullmatch(answer))
+    chance = chances[answer] + ambiguous * chances[answer.replace(SEPARATOR, "")]
+    chance /= 1 - (1 - _BREAKS_PATTERN) * min(misfits, 1)
+    plausible = misfits + sum(share for guess, share in guesses.items() if _digits(guess) == _digits(answer))
+    return Decoded(answer, chance, plausible, blank, fits, ambiguous, cut, [spans[k] for k in pattern.kept(text)])
+
+
+def _digits(text: str) -> str:
+    return text.replace(SEPARATOR, "").removeprefix("-")

@@ -1,0 +1,1 @@
+"""Align a page with its form, and read its fields."""

@@ -1,0 +1,44 @@
+"""A reader's result."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from capsnet.model.results import Bounds, Floats1, Floats3, Grid, Status, documented
+
+Reason = Literal["unclear", "does_not_fit", "several_numbers", "ambiguous_separator", "outside_box", "no_reference"]
+
+
+@documented
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Character:
+    """One character of a number, and the capsule that read it."""
+
+    character: str
+    probability: float
+    """The capsule's length."""
+    box: Bounds
+    """Left, top, right and bottom in the upright upload."""
+    pose: Floats1
+    """[16]"""
+    couplings: Floats3 | None = None
+    """[T][I][J]: how the inputs around this character were routed, only if asked for."""
+
+
+@documented
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reading:
+    """The number in an image."""
+
+    model: str
+    model_version: str
+    """The start of the weights' SHA-256."""
+    status: Status
+    reason: Reason | None
+    """Why the status is `uncertain`."""
+    text: str
+    """The best guess: digits, a leading `-`, and `.` for a point or a comma. Empty for a blank."""
+    confidence: float | None
+    """The chance that all of `text` is right, calibrated on validation data. Null for a blank."""
+    characters: list[Character]
+    input_grid: Grid | None = None
+    """Rows, columns and types of the inputs that route to one character. Only with the couplings."""

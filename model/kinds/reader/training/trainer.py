@@ -1,0 +1,140 @@
+"""A reader with its real and generated fields, as the training loop sees them."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from capsnet.model.checkpoint.folder import SPLITS
+from capsnet.model.data.characters import character_samples, holds_characters
+from capsnet.model.data.samples import Sample, usable
+from capsnet.model.kinds.reader.architecture import CHARACTERS, ReaderArchitecture
+from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.forms.corrected import check_fields_used, reader_samples
+from capsnet.model.kinds.reader.network import ReaderNetwork
+from capsnet.model.kinds.reader.task import Read, ReadQuery
+from capsnet.model.kinds.reader.training import defaults, validation
+from capsnet.model.kinds.reader.training.batches import ReaderBatches, collate
+from capsnet.model.kinds.reader.training.fields import RealFields, load_fields, load_sources
+from capsnet.model.kinds.reader.training.generated import draw_field
+from capsnet.model.kinds.reader.training.objective import ReaderObjective
+from capsnet.model.kinds.reader.training.optimizer import ReaderOptimizer
+from capsnet.model.results import Failure
+from capsnet.model.tasks.base import attempt
+from capsnet.model.training.generated.fonts import Fonts
+from capsnet.model.training.generated.sources import Sources
+from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.trainer import Assessment
+from capsnet.model.training.validation import keeps_calibration, live_model
+
+log = logging.getLogger(__name__)
+
+# A reader whose real fields are under this share of its training is meant for anyone's numbers, so generated fields
+# validate it too. Any other is meant for fields like the user's, and only those do.
+_GENERAL_BELOW = 0.3
+_MOST_GENERATED_TO_VALIDATE = 1200
+# A batch holds strips of one width, so its statistics are not those of all strips. From this share of the run on,
+# batch normalisation uses its running averages, as serving does.
+_FROZEN_FROM = 0.7
+
+
+class ReaderTrainer:
+    @classmethod
+    def load(cls, inputs: RunInputs) -> Self:
+        recipe, start = inputs.recipe, inputs.start
+        a = defaults.choose_architecture(recipe, start.card_of(ReaderCard).architecture if start else None)
+        archives = [character_samples(data) for data in recipe.sources if holds_characters(data)]
+        tables = [
+            reader_samples(data, recipe.encoding, recipe.fields, recipe.reference)
+            for data in recipe.sources
+            if not holds_characters(data)
+        ]
+        check_fields_used(samples := [*chain(*tables)], recipe.fields)
+        fonts, real = Fonts(recipe.fonts), load_fields(usable(samples), a.height)
+        return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts, archives))
+
+    def __init__(self, inputs: RunInputs, a: ReaderArchitecture, real: RealFields, sources: Sources) -> None:
+        self._inputs, self._real, start, hardware = inputs, real, inputs.start, inputs.hardware
+        shown, generated = defaults.choose_mixture(inputs.recipe, len(real.train))
+        self.schedule, real_share = defaults.reader_schedule(inputs, shown + generated), shown / (shown + generated)
+        size, seed = self.schedule.batch_size // hardware.processes, (inputs.recipe.seed, hardware.rank)
+        self._batches = ReaderBatches(real.train, real_share, sources, a.height, size, seed)
+
+        self.network = ReaderNetwork(a)
+        if start:
+            self.network.load_state_dict({name: torch.tensor(value) for name, value in start.tensors().items()})
+        hardware.place(self.network)
+        self.objective = ReaderObjective(self.network).to(hardware.device)
+        self.optimizer = ReaderOptimizer(self.network)
+        texts = [field.text for field in real.train]
+        self.digest = hashlib.sha256(repr((texts, real.held_out)).encode()).hexdigest()
+
+        random = np.random.default_rng(0)
+        count = min(generated // 10, _MOST_GENERATED_TO_VALIDATE) if real_share < _GENERAL_BELOW else 0
+        drawn = [draw_field(sources, random) for _ in range(count)]
+        counts = len(real.train), len(real.validation) + count, len(real.test)
+        self._card = ReaderCard(
+            format=2,
+            architecture=a,
+            labels=CHARACTERS,
+            calibration=validation.uncalibrated(0),
+            several_cuts=start.card_of(ReaderCard).several_cuts if start else generated > 0,
+            **inputs.card_fields(*counts, generated * self.schedule.epochs, sources.fonts.names),
+        )
+        self._validation = [
+            self._prepared(real.validation),
+            self._prepared([Sample(field.grey, field.text, "validation") for field in drawn]),
+        ]
+        log.info(
+            "%d training, %d validation and %d test fields, and %d generated ones an epoch; on %s",
+            *(*counts, generated, hardware),
+        )
+        if start and hardware.rank == 0:
+            log.info("before fine-tuning: validation error %.2f%%", 100 * self.validation_error())
+
+    def batches(self, first: int) -> Iterator[dict[str, Tensor]]:
+        for batch in self._batches.load(first, self.schedule.total):
+            on_host = {"text_lengths": torch.from_numpy(batch.pop("text_lengths"))}
+            yield on_host | {name: self._inputs.hardware.tensor(values) for name, values in batch.items()}
+
+    def set_mode(self, step: int) -> None:
+        self.network.train()
+        for module in self.network.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.train(step < _FROZEN_FROM * self.schedule.total)
+
+    def validation_error(self) -> float:
+        return validation.mean_error([validation.answers_to(fields, self._task()) for fields in self._validation])
+
+    def assess(self) -> Assessment:
+        task, start, sharpness = self._task(), self._inputs.start, round(self.network.sharpness.item(), 4)
+        groups = [validation.answers_to(fields, task) for fields in self._validation]
+        answers, tested = [*chain(*groups)], validation.answers_to(self._prepared(self._real.test), task)
+        if keeps_calibration([*map(validation.is_right, answers)], bool(start)) and start:
+            calibration = replace(start.card_of(ReaderCard).calibration, sharpness=sharpness)
+        else:
+            calibration = validation.calibrate(groups, sharpness)
+        card = replace(
+            self._card,
+            calibration=calibration,
+            validation_error=validation.mean_error(groups),
+            test_error=validation.mean_error([tested]) if tested else None,
+        )
+        examples = collate(self._real.train[:4])["strips"]
+        return Assessment(card, validation.confusion(answers), examples, reports={SPLITS: self._real.table})
+
+    def _task(self) -> Read:
+        card = replace(self._card, calibration=validation.uncalibrated(self.network.sharpness.item()))
+        return ReadQuery().task(live_model(self.network, card))
+
+    def _prepared(self, samples: list[Sample]) -> validation.Prepared:
+        """Without those that the service would refuse."""
+        task = self._task()
+        fields = [(sample, attempt(task.prepare, task.open(sample.source))) for sample in samples]
+        return [(sample, field) for sample, field in fields if not isinstance(field, Failure)]
