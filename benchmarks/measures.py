@@ -21,12 +21,12 @@ from capsnet.model.kinds.classifier.training.optimizer import make_optimizer
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.options import INPUT_DIM, POSE_DIM
+from capsnet.model.recipe import Recipe
 from capsnet.model.tasks.base import run_each
 from capsnet.model.training import finish
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress
 from capsnet.model.training.validation import live_model
 
@@ -114,10 +114,10 @@ def cnn(name: str, folder: Path, hardware: Hardware, out: Path, **options: Any) 
             loss = network(**batch)
         loss.backward()
         optimizer.step()
-    minutes, task = (time.process_time() - began) / 60, ClassifyQuery().task(live_model(network, card))
+    minutes, task = (time.process_time() - began) / 60, ClassifyQuery().task(live_model(trainer.network, card))
     images = np.stack([to_input(task.prepare(task.open(sample.source)).pixels) for sample in tests])
     with torch.no_grad():
-        vectors, logits = (each.cpu().numpy() for each in network.outputs(hardware.tensor(images)))
+        vectors, logits = (each.cpu().numpy() for each in network.eval().outputs(hardware.tensor(images)))
     labels, values = [card.labels[j] for j in logits.argmax(axis=1)], [card.measures[0].read(v)[0] for v in vectors]
     return f"{minutes:.1f} CPU minutes; " + summary(JOBS[name], card, tests, labels, values, [])
 

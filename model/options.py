@@ -6,7 +6,6 @@ from capsnet.model.errors import CapsnetError
 
 Preset = Literal["compact", "paper", "conv"]
 ClassifierPreset = Literal[Preset, "pretrained"]
-AnyPreset = Literal[ClassifierPreset, "reader"]
 SoftmaxAxis = Literal["parents", "inputs"]
 Method = Literal["resize", "pad", "crop", "digit"]
 Augmentation = Literal["none", "shift", "mirror", "digit", "upright", "photo", "zoom", "light", "colour"]
@@ -15,7 +14,6 @@ Device = Literal["auto", "cpu", "cuda"]
 EngineName = Literal["auto", "onnx", "torch"]
 Preprocess = Literal["auto", "resize"]
 Ink = Literal["auto", "dark", "light"]
-Doubt = Literal["no_class", "several_classes", "unfamiliar", "unclear"]
 
 LARGEST_COMPONENT = 1000  # of a pose to draw: far beyond any real one, whose length is under 1
 MAX_ITERATIONS = 10

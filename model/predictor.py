@@ -1,17 +1,14 @@
 """A checkpoint, run in this process."""
 
 import os
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.pages import pages_of
 from capsnet.model.interface import ImageMethods, Images, Question, Result
 from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
-from capsnet.model.kinds.classifier.task import ClassifyQuery, Detail
 from capsnet.model.kinds.reader.forms.boxes import form_fields
 from capsnet.model.kinds.reader.forms.results import FormReading
 from capsnet.model.kinds.reader.forms.task import Form, ReadForm
@@ -19,14 +16,9 @@ from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Device, EngineName, Ink
 from capsnet.model.results import Failure
 from capsnet.model.system.opencv_threads import one_opencv_thread
-from capsnet.model.tasks.base import Query, Task, run_each
+from capsnet.model.tasks.api import image_routes
+from capsnet.model.tasks.base import Task, run_each
 from capsnet.model.tasks.model import load_model
-
-# What each route's options make.
-_QUERIES: dict[str, Callable[..., Query]] = {
-    **{detail: partial(ClassifyQuery, detail) for detail in get_args(Detail)},
-    "read": ReadQuery,
-}
 
 
 class Predictor(ImageMethods):
@@ -66,4 +58,4 @@ class Predictor(ImageMethods):
             return list(run_each(task, question.listed(images)))
 
     def _task(self, question: Question[Result]) -> Task[Any, Any, Result]:
-        return _QUERIES[question.route](**question.options).task(self._model)
+        return image_routes()[question.route].parameters.query_of(**question.options).task(self._model)

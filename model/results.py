@@ -1,6 +1,8 @@
 """What every kind's results are made of. They are what `Predictor` returns, and the service's reply schemas."""
 
+import dataclasses
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ from pydantic import ConfigDict, PlainValidator, WithJsonSchema, with_config
 
 from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.png import from_data_url
+from capsnet.model.images.png import from_data_url, to_data_url
 
 Status = Literal["ok", "uncertain", "blank"]
 
@@ -50,3 +52,24 @@ class Failure:
     @classmethod
     def of(cls, error: CapsnetError) -> Self:
         return cls(code=error.code, detail=str(error))
+
+
+def fields(result: Any) -> dict[str, Any]:
+    """A result as its reply has it. Pictures become data URLs, and results within it dictionaries."""
+    optional = _on_request(result.__class__)
+    return {name: _sent(value) for name, value in vars(result).items() if value is not None or name not in optional}
+
+
+@cache
+def _on_request(result: Any) -> set[str]:
+    return {field.name for field in dataclasses.fields(result) if field.default is None}
+
+
+def _sent(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return to_data_url(value) if value.dtype == np.uint8 else value
+    if isinstance(value, list):
+        return [*map(_sent, value)]
+    if isinstance(value, dict):
+        return {name: _sent(item) for name, item in value.items()}
+    return fields(value) if hasattr(value, "__dataclass_fields__") else value

@@ -10,41 +10,16 @@ from starlette.responses import Response
 
 from capsnet.app.api.npz import to_npz
 from capsnet.app.service.compression import quality
-from capsnet.model.images.png import to_data_url
-from capsnet.model.kinds.classifier.results import Classification, Explanation, Routing
-from capsnet.model.kinds.reader.forms.results import PageReading
-from capsnet.model.kinds.reader.results import Reading
-from capsnet.model.results import Failure
 from capsnet.model.tasks.base import Query
 
 NPZ = "application/x-npz"
 _MOST_SHOWN = 500_000  # bytes of JSON; /docs freezes for seconds on more
-_ON_REQUEST = {"input_poses", "couplings", "input_grid"}  # left out, rather than null, unless asked for
 _WORK_PER_COUPLINGS = 500_000  # one image's are a megabyte of JSON, which takes as long as decoding this many pixels
 
 
 def reply_work(query: Query, images: int) -> int:
     """What encoding the results costs, beyond the first. One image's reply is always cheap enough."""
     return _WORK_PER_COUPLINGS * (images - 1) * query.couplings
-
-
-def fields(result: Classification | Reading | PageReading | Failure) -> dict[str, Any]:
-    values = _as_asked(result)
-    if isinstance(result, Routing):
-        values["conv_layers"] = [vars(layer) for layer in result.conv_layers]
-    elif isinstance(result, Reading):
-        values["characters"] = [_as_asked(character) for character in result.characters]
-    elif isinstance(result, PageReading):
-        values["fields"] = {name: fields(reading) for name, reading in result.fields.items()}
-    elif isinstance(result, Explanation):
-        values["input_image"] = to_data_url(result.input_image)
-        if result.reconstruction is not None:
-            values["reconstruction"] = to_data_url(result.reconstruction)
-    return values
-
-
-def _as_asked(result: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(result).items() if value is not None or name not in _ON_REQUEST}
 
 
 def to_json(document: object) -> bytes:

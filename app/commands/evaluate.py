@@ -3,41 +3,47 @@
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from capsnet.app.commands.options import CheckpointOption, Data, Encoding, FormFields, Iterations, Reference
+from capsnet.app.commands.options import CheckpointOption, Data, Iterations, with_recipe
 from capsnet.model.options import Device
+from capsnet.model.recipe import recipe_of
 
 
+@with_recipe(only_of_data=True)
 def evaluate(
     data: Data,
     checkpoint: CheckpointOption = "digits",
     iterations: Iterations = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     mistakes: Annotated[Path | None, Option(help="Write the wrong and doubtful images, as .html or .csv.")] = None,
-    fields: FormFields = None,
-    reference: Reference = None,
-    encoding: Encoding = None,
     device: Device = "auto",
+    **options: Any,
 ) -> None:
     """Measure a checkpoint on the test split of DATA, or on all of it if it has none."""
-    from capsnet.app.commands.output.evaluation import print_evaluation
-    from capsnet.app.commands.output.mistakes import check_mistakes, write_mistakes
+    from capsnet.app.api.replies import to_json
     from capsnet.model.checkpoint.folder import run_files
-    from capsnet.model.evaluation import kinds
+    from capsnet.model.evaluation.evaluator import labelled_samples
     from capsnet.model.evaluation.held_out import held_out
+    from capsnet.model.evaluation.mistakes import check_mistakes
+    from capsnet.model.system.outputs import write_output
     from capsnet.model.system.stopping import saying_how_far
     from capsnet.model.tasks.model import load_model
 
+    recipe = recipe_of([data], options)
     model = load_model(checkpoint, device=device)
-    listed = cache(lambda: kinds.samples_for(model, data, encoding, fields, reference))
+    listed = cache(lambda: labelled_samples(model, recipe))
     if mistakes:
-        check_mistakes(mistakes, (data, fields, reference, *run_files(checkpoint)), listed)
-    report, answers = kinds.evaluate(model, held_out(listed(), checkpoint, "test", or_trained_on=True), iterations)
-    print_evaluation(report, json)
+        check_mistakes(mistakes, (*recipe.files, *run_files(checkpoint)), listed)
+    evaluator = model.checkpoint.kind.evaluator(model, iterations)
+    report, answers = evaluator.evaluate(held_out(listed(), checkpoint, "test", or_trained_on=True))
+    print(to_json(report).decode() if json else "\n".join(report.lines()))
     sys.stdout.flush()
     if mistakes:
         with saying_how_far(lambda: f"the report is complete, but {mistakes} was not written"):
-            write_mistakes(answers, f"Mistakes of {model.name} on {data}", mistakes)
+            if mistakes.suffix.lower() == ".csv":
+                write_output(mistakes, evaluator.mistakes_table(answers))
+            else:
+                write_output(mistakes, evaluator.mistakes_page(answers, f"Mistakes of {model.name} on {data}"))

@@ -21,9 +21,9 @@ def explain(
     """Draw one figure of how the network read an image."""
     from capsnet.app.commands.output.figure import check_figure, write_figure
     from capsnet.model.checkpoint.folder import run_files
+    from capsnet.model.images.box import parse_box
     from capsnet.model.kinds.classifier.task import ClassifyQuery
     from capsnet.model.tasks.model import load_model
-    from capsnet.model.tasks.read.box import parse_box
 
     check_figure(out, [image, *run_files(checkpoint)])
     query = ClassifyQuery("explain", preprocess, ink, box=parse_box(box))

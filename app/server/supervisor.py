@@ -181,7 +181,7 @@ class _Supervisor:
 def _check_kinds(served: list[Checkpoint], opened: list[Checkpoint]) -> None:
     """A model of another kind would load, and then refuse every request that its clients send."""
     for old, new in zip(served, opened, strict=True):
-        if type(old.card) is not type(new.card):
+        if old.kind != new.kind:
             raise CapsnetError(
                 f"the model {old.name!r} {old.card.purpose}, but its folder now holds one that {new.card.purpose}: "
                 "put the right checkpoint there, or restart the service"

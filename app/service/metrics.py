@@ -7,9 +7,6 @@ from itertools import product
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from capsnet.model.kinds.classifier.results import Classification
-from capsnet.model.kinds.reader.results import Reading
-
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -63,8 +60,8 @@ class Metrics:
 
     def count_answers(self, model: str, results: Iterable[object]) -> None:
         for result in results:
-            if isinstance(result, Classification | Reading):
-                self._answers[model, result.status].inc()
+            if answers := self._answers.get((model, getattr(result, "status", ""))):
+                answers.inc()
 
     def exposition(self) -> bytes:
         if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:

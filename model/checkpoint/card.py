@@ -1,17 +1,29 @@
 """`card.json`: all that travels with the weights. Each kind of model adds its own fields to these."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, ClassVar, Protocol, TypeVar
 
 from pydantic import Field
 
-from capsnet.model.checkpoint.graphs import Graph, Shape
+Graph = str  # names a computation that a checkpoint holds as one ONNX file
+Shape = tuple[int | None, ...]  # of one input to a graph; None marks an axis of any length
+
+INPUT = "batch"
+_EXAMPLE_LENGTH = 64
 
 # The newest format. A release ignores keys that it does not know, so a card whose meaning depends on a newer key
 # must say a newer format. Each card says the oldest format that can describe it, so that older releases open it.
 FORMAT = 3
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def graph_file(graph: Graph) -> str:
+    return f"{graph}.onnx"
+
+
+def example_shape(shape: Shape) -> tuple[int, ...]:
+    return tuple(length or _EXAMPLE_LENGTH for length in shape)
 
 
 class Layers(Protocol):
@@ -43,12 +55,14 @@ class Provenance:
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
+    graph_names: ClassVar[tuple[Graph, ...]]  # all that a checkpoint of this kind may hold
     # For the message to whoever asks one kind of model to do the other's work.
     purpose: ClassVar[str]
     used_by: ClassVar[str]
     example: ClassVar[str]
 
     format: int
+    kind: str
     architecture: Layers
     labels: tuple[str, ...]
     training: Provenance
@@ -60,7 +74,19 @@ class Card:
         if not len(self.labels) == len(set(self.labels)) == self.architecture.classes:
             raise ValueError(f"labels must be {self.architecture.classes} different names")
 
+    @property
+    def preset(self) -> str:
+        return self.kind
+
+    @property
+    def uses_kernel(self) -> bool:
+        """Whether the native kernel routes it, where there is one."""
+        return False
+
     def errors(self) -> str:
         """In words, for the end of a run."""
         tested = "" if self.test_error is None else f", test error {self.test_error:.2%}"
         return f"validation error {self.validation_error:.2%}{tested}"
+
+
+SomeCard = TypeVar("SomeCard", bound=Card)

@@ -3,22 +3,21 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_args
+from typing import Any, Self
 
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 import capsnet.weights
-from capsnet.model.checkpoint.card import FORMAT, Card
-from capsnet.model.checkpoint.graphs import Graph, graph_file
+from capsnet.model.checkpoint.card import FORMAT, Card, SomeCard, graph_file
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds import KINDS, Kind
 from capsnet.model.system.atomic import current, write_together
 from capsnet.model.system.outputs import check_outputs, record_outputs, sha256_of
 
@@ -26,7 +25,6 @@ CARD = "card.json"
 WEIGHTS = "model.safetensors"
 SPLITS, METRICS, CURVES = "splits.csv", "metrics.csv", "training.png"  # a run leaves these beside its checkpoint
 
-_GRAPH_FILES = tuple(map(graph_file, get_args(Graph)))
 _BEGINNINGS = {
     SPLITS: "\N{BYTE ORDER MARK}path,".encode(),
     METRICS: b"epoch,loss,validation_error,",
@@ -34,9 +32,8 @@ _BEGINNINGS = {
 }
 _TOGETHER_SECONDS = 10  # files that were written or copied together are no further apart in age
 _SHIPPED = Path(capsnet.weights.__file__).parent
-_CARDS: dict[str, TypeAdapter[Any]] = {"classifier": TypeAdapter(ClassifierCard), "reader": TypeAdapter(ReaderCard)}
 
-Kind = TypeVar("Kind", bound=Card)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def shipped_names() -> list[str]:
@@ -68,10 +65,14 @@ class Checkpoint:
         return cls(Path(os.path.abspath(folder)).name, card, files)  # noqa: PTH100 (a link keeps its own name)
 
     @property
+    def kind(self) -> Kind:
+        return KINDS[self.card.kind]
+
+    @property
     def sha256(self) -> str:
         return self.card.files[WEIGHTS]
 
-    def card_of(self, kind: type[Kind]) -> Kind:
+    def card_of(self, kind: type[SomeCard]) -> SomeCard:
         """The card, for a caller that can use only this kind of model."""
         if not isinstance(self.card, kind):
             raise CapsnetError(
@@ -88,7 +89,7 @@ class Checkpoint:
         card = json.dumps(asdict(self.card), indent=2, ensure_ascii=False) + "\n"
         record_outputs(folder, extras or {})
         write_together(folder, {**self.files, **(extras or {}), CARD: card.encode()})
-        for name in set(_GRAPH_FILES) - self.files.keys():
+        for name in _graph_files() - self.files.keys():
             with suppress(OSError):  # a graph of the old checkpoint only wastes space
                 (folder / name).unlink()
 
@@ -112,7 +113,13 @@ def check_destination(folder: Path, extras: Iterable[str] = (), inputs: Iterable
             return bool(has_run) and not is_newer and file.read_bytes().startswith(_BEGINNINGS[file.name])
         return file.name == CARD or sha256_of(file) == fields["files"][file.name]
 
-    check_outputs([folder / name for name in (CARD, WEIGHTS, *_GRAPH_FILES, *extras)], inputs, is_of_old_checkpoint)
+    check_outputs(
+        [folder / name for name in (CARD, WEIGHTS, *sorted(_graph_files()), *extras)], inputs, is_of_old_checkpoint
+    )
+
+
+def _graph_files() -> set[str]:
+    return {graph_file(graph) for kind in KINDS.values() for graph in kind.card.graph_names}
 
 
 def _refusal(detail: str) -> CapsnetError:
@@ -132,7 +139,7 @@ def read_card(folder: Path) -> Card:
         fields = json.loads(_read(path))
         if fields["format"] > FORMAT:
             raise _refusal(f"{path} has format {fields['format']}, newer than {FORMAT}: upgrade capsnet")
-        card: Card = _CARDS[fields.get("kind", "classifier")].validate_python(fields)
+        card: Card = _adapter(KINDS[fields.get("kind", "classifier")].card).validate_python(fields)
         return card
     except ValidationError as error:
         first = error.errors()[0]

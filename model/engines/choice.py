@@ -9,7 +9,6 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines import kernel
 from capsnet.model.engines.base import Engine
 from capsnet.model.errors import CapsnetError, check_choice, require_train_extra
-from capsnet.model.kinds.classifier.architecture import Architecture
 from capsnet.model.options import Device, EngineName
 from capsnet.model.system.driver import has_cuda_driver
 
@@ -36,23 +35,18 @@ def load_engine(checkpoint: Checkpoint, engine: EngineName, device: Device, thre
 
         return TorchEngine(checkpoint, device, threads)
     from capsnet.model.engines.onnx import OnnxEngine
-    from capsnet.model.kinds.classifier.engine import FusedEngine
 
-    if architecture := _for_the_kernel(checkpoint):
-        return FusedEngine(checkpoint, architecture, threads or 1)
-    return OnnxEngine(checkpoint, threads or 1)
+    return (checkpoint.kind.kernel_engine if _uses_kernel(checkpoint) else OnnxEngine)(checkpoint, threads or 1)
 
 
 def routed_by(checkpoint: Checkpoint, engine: EngineName, device: Device) -> str:
     """What runs the class layer, for the log."""
     name = choose_engine(engine, device)
-    return f"kernel, {32 * kernel.WIDTHS[0]}-bit vectors" if name == "onnx" and _for_the_kernel(checkpoint) else name
+    return f"kernel, {32 * kernel.WIDTHS[0]}-bit vectors" if name == "onnx" and _uses_kernel(checkpoint) else name
 
 
-def _for_the_kernel(checkpoint: Checkpoint) -> Architecture | None:
-    """The architecture, if the kernel is to route it. Readers and pretrained stems spend too little time routing."""
-    architecture = checkpoint.card.architecture
-    return architecture if kernel.WIDTHS and isinstance(architecture, Architecture) else None
+def _uses_kernel(checkpoint: Checkpoint) -> bool:
+    return bool(kernel.WIDTHS) and checkpoint.card.uses_kernel
 
 
 @cache

@@ -3,8 +3,8 @@
 import onnxruntime
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.card import INPUT, Graph, graph_file
 from capsnet.model.checkpoint.folder import WEIGHTS, Checkpoint
-from capsnet.model.checkpoint.graphs import INPUT, Graph, graph_file
 from capsnet.model.system.allocator import release_freed_memory
 
 

@@ -1,8 +1,10 @@
 """Any kind of model's answers to labelled images."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import TypeVar
 
 from capsnet.model.arrays import Bounds
 from capsnet.model.data.samples import Sample, as_one
@@ -53,11 +55,14 @@ class Answer:
         )
 
 
-def how_far(answers: list[Answer], samples: list[Sample]) -> str:
+def how_far(answers: Sequence[Answer], samples: list[Sample]) -> str:
     return f"{len(answers)} of {len(samples)} images were measured, and no result was written"
 
 
-def worst_first(answers: list[Answer]) -> list[Answer]:
+SomeAnswer = TypeVar("SomeAnswer", bound=Answer)
+
+
+def worst_first(answers: Sequence[Answer]) -> list[Answer]:
     """The wrong, the badly measured and the doubtful. The worst is a wrong answer that was `ok`, and sure of itself."""
     errors = defaultdict(list)
     for measured in (measured for answer in answers for measured in answer.measures):

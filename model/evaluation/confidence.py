@@ -1,5 +1,6 @@
 """What a confidence is worth, for any kind of model. A missing confidence is NaN."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from capsnet.model.errors import CapsnetError
 
 THRESHOLDS = (0.0, 0.5, 0.8, 0.9, 0.95, 0.99)
 _DISTINCT = 2e-4  # the engines agree to half of this, so no threshold may lie between scores that are closer
+ENOUGH_IMAGES = 200  # with fewer, an error of 10% is not known to within 5 points
+_Z = 1.96  # standard deviations that hold 95% of a normal distribution
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,9 @@ def least_score(scores: Floats, right: NDArray[np.bool_], max_error: float) -> f
             "`capsnet evaluate --mistakes` shows them"
         )
     return max(0.0, round(float(descending[cuts[-1] : cuts[-1] + 2].mean()), 5))
+
+
+def error_range(wrong: int, images: int) -> tuple[float, float]:
+    """Where the error on many more such images lies, 19 times in 20: Wilson's interval."""
+    middle, reach = wrong + _Z**2 / 2, _Z * math.sqrt(wrong * (images - wrong) / images + _Z**2 / 4)
+    return max(0, (middle - reach) / (images + _Z**2)), min(1, (middle + reach) / (images + _Z**2))

@@ -8,18 +8,15 @@ import onnx_ir as ir
 import safetensors.torch
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
-from torch import nn
 
-from capsnet.model.checkpoint.card import Layers
+from capsnet.model.checkpoint.card import INPUT, Graph, Layers, Shape, example_shape, graph_file
 from capsnet.model.checkpoint.folder import WEIGHTS
-from capsnet.model.checkpoint.graphs import INPUT, Graph, Shape, example_shape, graph_file
 from capsnet.model.errors import CapsnetError
 from capsnet.model.export.rewrites import speed_up
-from capsnet.model.kinds.classifier.pretrained import PretrainedNetwork
-from capsnet.model.nn.graphs import NetworkGraph
+from capsnet.model.nn.graphs import Network, NetworkGraph
 
 
-def export(network: nn.Module, architecture: Layers) -> dict[str, bytes]:
+def export(network: Network, architecture: Layers) -> dict[str, bytes]:
     """`network` must be on the CPU, in evaluation mode."""
     weights = safetensors.torch.save({name: value.contiguous() for name, value in network.state_dict().items()})
     files = {WEIGHTS: weights}
@@ -34,7 +31,7 @@ def export(network: nn.Module, architecture: Layers) -> dict[str, bytes]:
     return files
 
 
-def _record(network: nn.Module, graph: Graph, shape: Shape) -> ir.Model:
+def _record(network: Network, graph: Graph, shape: Shape) -> ir.Model:
     module = NetworkGraph(network, graph).eval()
     example = torch.zeros(3, *example_shape(shape))
     free_axes = {axis: torch.export.Dim.DYNAMIC for axis, length in enumerate(shape, 1) if length is None}
@@ -47,7 +44,7 @@ def _record(network: nn.Module, graph: Graph, shape: Shape) -> ir.Model:
             input_names=[INPUT],
             output_names=list(module(example)),
             dynamic_shapes=({0: torch.export.Dim("B"), **free_axes},),
-            opset_version=20 if isinstance(network, PretrainedNetwork) else 18,  # a backbone's GELU is one node in 20
+            opset_version=network.opset,
             optimize=False,  # optimising would copy W, and fold batch norm into weights under unchanged names
             verbose=False,
         )

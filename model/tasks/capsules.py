@@ -26,3 +26,9 @@ def input_shares(u: Floats, W: Floats, c: Floats, v: Floats) -> Floats:
     s = projections.sum(axis=1, keepdims=True)
     shares: Floats = projections * s / (1 + s * s)
     return shares
+
+
+def lifts_of(couplings: Floats) -> Floats:
+    """Couplings [T, I, J] as multiples of the uniform one that routing starts from."""
+    lifts: Floats = couplings / couplings[0, 0, 0]
+    return lifts.round(2)

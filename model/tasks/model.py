@@ -5,8 +5,8 @@ import os
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.card import example_shape
 from capsnet.model.checkpoint.folder import WEIGHTS, Checkpoint
-from capsnet.model.checkpoint.graphs import example_shape
 from capsnet.model.engines.choice import load_engine
 from capsnet.model.options import Device, EngineName
 from capsnet.model.system.cores import usable_cores

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from capsnet.model.checkpoint.folder import CARD, read_card
 from capsnet.model.errors import CapsnetError
+from capsnet.model.recipe import Recipe
 from capsnet.model.system.atomic import current, write_atomically
 from capsnet.model.system.outputs import sha256_of
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress, read_progress, state_file
 
 

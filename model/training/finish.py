@@ -7,7 +7,6 @@ from importlib import import_module
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.card import Card
@@ -16,6 +15,7 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.export.graphs import export
 from capsnet.model.export.parity import check_parity
 from capsnet.model.nn.device import without_tf32
+from capsnet.model.nn.graphs import Network
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.report import report_files
 from capsnet.model.training.state import Progress
@@ -57,7 +57,7 @@ def publish(assessment: Assessment, progress: Progress, out: Path) -> None:
     log.info("wrote %s: %s", out, card.errors())
 
 
-def exported(network: nn.Module, card: Card, examples: Floats, name: str) -> Checkpoint:
+def exported(network: Network, card: Card, examples: Floats, name: str) -> Checkpoint:
     """With graphs that are known to agree with the network on `examples`."""
     files = export(network, card.architecture)
     digests = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}

@@ -2,23 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from capsnet.model.data.in_memory import Arrays, array_labels, array_samples, name_of, with_values
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.options import Device, Precision
+from capsnet.model.recipe import recipe_of
 from capsnet.model.training import run
 from capsnet.model.training.hardware import claim_hardware
 from capsnet.model.training.loop import OnEpoch
-from capsnet.model.training.recipe import Recipe
 
 Source = str | os.PathLike[str]
-
-_OPTIONS = [field.name for field in fields(Recipe) if field.name not in ("data", "more_data")]
 
 
 def train(
@@ -61,25 +56,7 @@ def train(
         samples = with_values(samples, values or {})
         options["measure"] = options.get("measure") or list(values or ())
         names, given = [name_of(samples, classes)], (samples, classes)
-    recipe = _recipe(names, options)
+    recipe = recipe_of(names, options)
     with claim_hardware(device, precision, compile) as hardware:
         run.train(recipe, Path(out), hardware, resume, overwrite, given, on_epoch)
     return Path(out)
-
-
-def _recipe(sources: list[str], options: dict[str, Any]) -> Recipe:
-    if unknown := options.keys() - set(_OPTIONS):
-        raise CapsnetError(f"unknown option {min(unknown)!r}: the known ones are {', '.join(_OPTIONS)}")
-    values = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in options.items()}
-    values |= {flag: values.get(flag) or None for flag in ("keep_classes", "turn", "anticlockwise")}
-    measure = values.get("measure") or ()
-    values |= {
-        "data": sources[0],
-        "more_data": sources[1:],
-        "measure": [measure] if isinstance(measure, str) else measure,
-    }
-    try:
-        return TypeAdapter(Recipe).validate_python(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise CapsnetError(f"bad option {first['loc'][0]}={first['input']!r}: {first['msg']}") from None

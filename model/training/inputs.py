@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, cast
 
-from capsnet.model.checkpoint.card import Provenance
+from capsnet.model.checkpoint.card import Provenance, SomeCard
 from capsnet.model.checkpoint.folder import WEIGHTS, Checkpoint
-from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.recipe import Recipe
 from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class RunInputs:
+class RunInputs(Generic[SomeCard]):
     recipe: Recipe
     start: Checkpoint | None  # the one that `--init` names
     hardware: Hardware
@@ -21,8 +20,9 @@ class RunInputs:
     resumed_origin: str | None = None  # of the frozen weights with which a resumed run began
 
     @property
-    def start_card(self) -> ClassifierCard | None:
-        return self.start.card_of(ClassifierCard) if self.start else None
+    def start_card(self) -> SomeCard | None:
+        """That checkpoint decides the run's kind."""
+        return cast(SomeCard, self.start.card) if self.start else None
 
     @property
     def kept_labels(self) -> tuple[str, ...]:

@@ -2,17 +2,16 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from capsnet.model.checkpoint.folder import CURVES, METRICS, SPLITS, Checkpoint, check_destination
-from capsnet.model.data.characters import holds_characters
 from capsnet.model.data.listing import check_encoding
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
-from capsnet.model.kinds.reader.card import ReaderCard
-from capsnet.model.kinds.reader.training.trainer import ReaderTrainer
+from capsnet.model.kinds import PRESETS
+from capsnet.model.recipe import Recipe
 from capsnet.model.system.atomic import check_writable, settle
 from capsnet.model.system.stopping import Stopped, saying_how_far
 from capsnet.model.training.destination import Plan, how_far, plan_run, record_claim
@@ -20,7 +19,6 @@ from capsnet.model.training.finish import check_exporter, finish
 from capsnet.model.training.hardware import Hardware
 from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import OnEpoch, fit
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import Progress, state_file
 from capsnet.model.training.trainer import Trainer
 
@@ -47,7 +45,7 @@ def train(
         log.info("%s is finished already", out)
         return
     if leader:
-        check_destination(out, (SPLITS, METRICS, CURVES), (*recipe.sources, recipe.fields, recipe.reference))
+        check_destination(out, (SPLITS, METRICS, CURVES), recipe.files)
         check_writable(state_file(out).parent)
         if overwrite and not plan.saved and out.exists():
             record_claim(recipe, out)
@@ -77,16 +75,11 @@ def _run(
         finish(trainer, hardware, progress, out)
 
 
-def _load_trainer(inputs: RunInputs, samples: list[Sample] | None) -> Trainer:
-    check_encoding(inputs.recipe.sources, inputs.recipe.encoding)
-    if inputs.recipe.preset != "reader" and not (inputs.start and isinstance(inputs.start.card, ReaderCard)):
-        if inputs.recipe.fields or inputs.recipe.reference:
-            raise CapsnetError("--fields and --reference are for a reader: add --init numbers, or --preset reader")
-        return ClassifierTrainer.load(inputs, samples)
-    if samples:
-        raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")
-    if inputs.recipe.generate == 0 and (inputs.recipe.fonts or any(map(holds_characters, inputs.recipe.sources))):
-        raise CapsnetError(
-            "--fonts and an .npz of characters are only for generated fields, and --generate 0 draws none"
-        )
-    return ReaderTrainer.load(inputs)
+def _load_trainer(inputs: RunInputs[Any], samples: list[Sample] | None) -> Trainer:
+    recipe, start = inputs.recipe, inputs.start
+    preset = start.card.preset if start else recipe.preset or next(iter(PRESETS))
+    if recipe.preset not in (None, preset):
+        raise CapsnetError(f"--preset must be {preset}, as in the --init checkpoint")
+    recipe.check_for(preset)
+    check_encoding(recipe.sources, recipe.encoding)
+    return PRESETS[preset].trainer.load(inputs, samples)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.training.inputs import RunInputs
@@ -30,7 +31,7 @@ class Schedule:
 
 
 def choose_schedule(
-    inputs: RunInputs, epoch_images: int, *, epochs: int, batch_size: int, learning_rate: float, warm_up: float
+    inputs: RunInputs[Any], epoch_images: int, *, epochs: int, batch_size: int, learning_rate: float, warm_up: float
 ) -> Schedule:
     """The keywords are the defaults, for what the recipe leaves open."""
     recipe, processes = inputs.recipe, inputs.hardware.processes

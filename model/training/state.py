@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.nn.capsules import current_name
+from capsnet.model.recipe import Recipe
 from capsnet.model.system.atomic import write_atomically
-from capsnet.model.training.recipe import Recipe
 
 FORMAT = 1
 

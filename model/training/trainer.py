@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.card import Card
+from capsnet.model.data.samples import Sample
+from capsnet.model.nn.graphs import Network
+from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.schedule import Schedule
 
 
@@ -19,15 +22,19 @@ class Assessment:
     card: Card  # its `files`, and the run's length, are still to be filled in
     confusion: Integers  # of the validation data, by true label and answer
     examples: Floats  # a batch of real inputs, on which the exported graphs are checked
-    network: nn.Module | None = None  # what to export, if that has frozen layers which the trainer's network lacks
+    network: Network | None = None  # what to export, if that has frozen layers which the trainer's network lacks
     reports: dict[str, bytes] = field(default_factory=dict)  # files to leave beside the checkpoint
 
 
 class Trainer(Protocol):
     """A network with its data. The network is on the run's device, and holds its initial weights."""
 
+    @classmethod
+    def load(cls, inputs: RunInputs[Any], samples: list[Sample] | None = None) -> Self:
+        """Read the recipe's sources, or take `samples` in their place."""
+
     @property
-    def network(self) -> nn.Module: ...
+    def network(self) -> Network: ...
 
     @property
     def objective(self) -> nn.Module:

@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Sequence
 
-from torch import nn
-
 from capsnet.model.checkpoint.card import Card
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines.torch import TorchEngine
-from capsnet.model.evaluation.scores import ENOUGH_IMAGES, error_range
+from capsnet.model.evaluation.confidence import ENOUGH_IMAGES, error_range
+from capsnet.model.nn.graphs import Network
 from capsnet.model.tasks.model import Model
 
 log = logging.getLogger(__name__)
 
 
-def live_model(network: nn.Module, card: Card) -> Model:
+def live_model(network: Network, card: Card) -> Model:
     """A model whose engine runs this very network, which is left in evaluation mode."""
     model = Model(Checkpoint("training", card, {}), "torch", "cuda" if next(network.parameters()).is_cuda else "cpu")
     assert isinstance(model.engine, TorchEngine)

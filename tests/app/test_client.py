@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
-from capsnet.app.api.replies import fields
 from capsnet.app.api.v1.queries import IMAGE_ROUTES
 from capsnet.app.client import AsyncClient, Client
 from capsnet.model import CapsnetError, Predictor
+from capsnet.model.results import fields
 from tests.pictures import DIGIT_FILES, SEVEN, digit
 from tests.processes import Server, run
 

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from capsnet.app.api.multipart import no_image
 from capsnet.app.api.options import Options
-from capsnet.app.api.replies import fields, to_json
+from capsnet.app.api.replies import to_json
 from capsnet.app.api.uploads import Unpacked, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.exploration import preview
@@ -25,12 +25,14 @@ from capsnet.app.settings import KIB, Settings
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import Picture, decode
 from capsnet.model.images.pages import Page, pages_of
+from capsnet.model.kinds.reader.api import FormParameters
 from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.kinds.reader.forms.boxes import form_fields
 from capsnet.model.kinds.reader.forms.results import FormReading, PageResult
 from capsnet.model.kinds.reader.forms.task import PAGE_SIDE, Form, ReadForm, about_the_reference, failed_page
 from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Ink
+from capsnet.model.results import fields
 
 MAX_PAGES, MAX_FIELDS = 1000, 500
 _LONGEST_CSV = 256 * KIB
@@ -61,7 +63,7 @@ class _Document:
     async def _begin(self) -> tuple[ReadForm, list[Page]]:
         request, compute = self._request, partial(self._call.compute, work=_WORK)
         uploads, options = await self._call.parse(partial(_unpack, request.headers.get("content-type", "")))
-        name, query = queries.parse_query(request.scope["query_string"], queries.FormParameters, options)
+        name, query = queries.parse_query(request.scope["query_string"], FormParameters, options)
         assert isinstance(query, ReadQuery)
         model = self._service.model(request, name, ReaderCard)
         named = await compute(partial(parse_fields, uploads.parts["fields"], query))
@@ -131,7 +133,7 @@ class _Streamed(Response):
 
 def _unpack(content_type: str, body: bytes) -> tuple[Unpacked, Options]:
     uploads = unpack(body, content_type, 1, queries.FORM_PARTS)
-    options = queries.options_in(uploads.fields, [*queries.FormParameters.model_fields, *queries.FORM_PARTS])
+    options = queries.options_in(uploads.fields, [*FormParameters.model_fields, *queries.FORM_PARTS])
     if len(uploads.files) > 1:
         raise CapsnetError("this route takes one file: join the pages into a PDF or a TIFF, or send each by itself")
     if not uploads.parts.get("fields"):
@@ -172,6 +174,6 @@ def add_routes(app: FastAPI) -> None:
     async def form(_: object, request: Request, with_pictures: bool = False) -> Response:
         return _Streamed(request, with_pictures)
 
-    known, summary = queries.FormParameters, "Every field of every page of a form"
+    known, summary = FormParameters, "Every field of every page of a form"
     add_route(app, "form", summary, known, form, FORM_BODY, response_model=FormReading)
     add_route(app, "explore/form", "For /forms", known, partial(form, with_pictures=True), {}, include_in_schema=False)

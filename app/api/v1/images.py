@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from capsnet.app.api.multipart import Upload
 from capsnet.app.api.options import Options
-from capsnet.app.api.replies import fields, json_reply, negotiated_reply, reply_work
+from capsnet.app.api.replies import json_reply, negotiated_reply, reply_work
 from capsnet.app.api.uploads import check_count, check_json_size, may_hold_options, unpack
 from capsnet.app.api.v1 import openapi, queries
-from capsnet.app.api.v1.messages import Pose
+from capsnet.app.api.v1.openapi import Pose
 from capsnet.app.api.v1.routes import Known, add_route
 from capsnet.app.problems import invalid
 from capsnet.app.service.call import Call
@@ -20,8 +20,9 @@ from capsnet.app.service.service import service_of
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import READERS
 from capsnet.model.images.png import to_png
+from capsnet.model.kinds.classifier.api import ReconstructParameters
 from capsnet.model.kinds.classifier.reconstruct import ClassPose
-from capsnet.model.results import Failure
+from capsnet.model.results import Failure, fields
 from capsnet.model.tasks.base import Query, Task
 
 
@@ -97,7 +98,7 @@ def add_routes(app: FastAPI) -> None:
     for name, route in queries.IMAGE_ROUTES.items():
         add(name, route.summary, route.parameters, _one_image, openapi.IMAGE_BODY, response_model=route.result)
     add("batch", "Many files at once", queries.BatchParameters, _many_images, openapi.BATCH_BODY, openapi.BATCH_REPLY)
-    drawing = queries.ReconstructParameters, _one_pose, openapi.POSE_BODY, openapi.PNG_REPLY
+    drawing = ReconstructParameters, _one_pose, openapi.POSE_BODY, openapi.PNG_REPLY
     add("reconstruct", "Draw a pose", *drawing, response_class=Response)
     add("explore", "For the explorer page", queries.ExploreParameters, _one_image, {}, include_in_schema=False)
 

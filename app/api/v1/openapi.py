@@ -1,23 +1,37 @@
 """The parts of the OpenAPI schema that FastAPI cannot infer. Each has a name, which generated clients give its type."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import FastAPI
 from PIL import Image
-from pydantic import TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from capsnet.app.api.v1.messages import Pose
 from capsnet.app.api.v1.queries import IMAGE_ROUTES
 from capsnet.app.problems import MEDIA_TYPE, Problem
 from capsnet.model.images.png import to_data_url
+from capsnet.model.options import LARGEST_COMPONENT, POSE_DIM
 from capsnet.model.results import Failure
 
 Schema = dict[str, Any]
 
 _FILE = {"type": "string", "format": "binary"}
 _SAMPLE = Path(__file__).parents[2] / "explorer/samples/7.png"
+
+
+class Pose(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        json_schema_extra={"examples": [{"label": "7", "pose": [0.2] * POSE_DIM}]},  # /docs would invent a model's name
+    )
+
+    model: str | None = Field(None, max_length=500, description="As the query parameter.")
+    label: str
+    pose: list[Annotated[float, Field(ge=-LARGEST_COMPONENT, le=LARGEST_COMPONENT, strict=True)]] = Field(
+        min_length=POSE_DIM, max_length=POSE_DIM
+    )
 
 
 def _named(name: str) -> Schema:

@@ -1,117 +1,29 @@
 """The image routes, and the parameters of each."""
 
-from abc import abstractmethod
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import Field, ValidationError, create_model
 
 from capsnet.app.api.options import Options, advice_on, options_among
 from capsnet.app.api.v1.exploration import ExploreQuery
 from capsnet.app.problems import invalid
 from capsnet.model.errors import CapsnetError
-from capsnet.model.images.box import parse_box
-from capsnet.model.kinds.classifier.reconstruct import ReconstructQuery
-from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
-from capsnet.model.kinds.classifier.task import ClassifyQuery, Detail
-from capsnet.model.kinds.reader.pattern import MAX_DIGITS
-from capsnet.model.kinds.reader.results import Reading
-from capsnet.model.kinds.reader.task import ReadQuery
-from capsnet.model.options import MAX_ITERATIONS, Ink, Preprocess
+from capsnet.model.options import Preprocess
+from capsnet.model.tasks.api import Parameters, image_routes
 from capsnet.model.tasks.base import Query
 
 
-class Parameters(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    model: str | None = Field(None, description="A served model's name. By default, the first that suits the route.")
-
-    @abstractmethod
-    def query(self) -> Query: ...
-
-
-class ReconstructParameters(Parameters):
-    def query(self) -> Query:
-        return ReconstructQuery()
-
-
-class InkParameters(Parameters):
-    ink: Ink = Field("auto", description="Whether the writing is darker or lighter than its paper.")
-
-
-class FormParameters(InkParameters):
-    def query(self) -> Query:
-        """What each field's own query starts from."""
-        return ReadQuery(self.ink)
-
-
-class BoxParameters(InkParameters):
-    box: str | None = Field(None, description="Look only at `left,top,right,bottom`, in pixels of the upright upload.")
-
-
-class ReadParameters(BoxParameters):
-    digits: str | None = Field(None, description="How many digits the number has, as in `5` or `2-4`.")
-    decimals: int | None = Field(
-        None, ge=0, le=MAX_DIGITS, description="How many of them follow the separator. `0` drops thousands separators."
-    )
-    couplings: bool = Field(False, description="Add each character's couplings.")
-
-    def query(self) -> Query:
-        return ReadQuery(self.ink, parse_box(self.box), self.digits, self.decimals, self.couplings)
-
-
-class ClassifyParameters(BoxParameters):
-    route: ClassVar[Detail] = "classify"
-
-    preprocess: Preprocess = Field(
-        "auto", description="`auto`: what the training images went through. `resize`: channels and size only."
-    )
-
-    def query(self) -> Query:
-        return ClassifyQuery(self.route, box=parse_box(self.box), **self.model_dump(exclude={"model", "box"}))
-
-
-class CapsulesParameters(ClassifyParameters):
-    route = "capsules"
-
-
-class ExplainParameters(ClassifyParameters):
-    route = "explain"
-
-
-class RoutingParameters(ClassifyParameters):
-    route = "routing"
-
-    iterations: int | None = Field(None, ge=1, le=MAX_ITERATIONS, description="By default, as trained.")
-    input_poses: bool = Field(False, description="Add the input capsules.")
-
-
 class ExploreParameters(Parameters):
+    asks = (ExploreQuery,)
+
     preprocess: Preprocess = Field("auto", description="As for the other routes.")
     all_inputs: bool = Field(False, description="Describe every input capsule.")
 
-    def query(self) -> Query:
-        return ExploreQuery(self.preprocess, self.all_inputs)
 
-
-@dataclass(frozen=True)
-class ImageRoute:
-    summary: str
-    parameters: type[Parameters]
-    result: type
-
-
-# Each is served at /v1/NAME, and as /v1/batch?detail=NAME.
-IMAGE_ROUTES = {
-    "classify": ImageRoute("The label and each class's probability", ClassifyParameters, Classification),
-    "capsules": ImageRoute("Also each class's pose", CapsulesParameters, Capsules),
-    "routing": ImageRoute("Also every iteration's couplings", RoutingParameters, Routing),
-    "explain": ImageRoute("Each grid cell's share of each class", ExplainParameters, Explanation),
-    "read": ImageRoute("One number. For fields, pages or a PDF, see /v1/form", ReadParameters, Reading),
-}
+IMAGE_ROUTES = image_routes()
 FORM_PARTS = ("fields", "reference")  # the files that /v1/form takes beside the document
 
 _FIELDS = {name: field for route in IMAGE_ROUTES.values() for name, field in route.parameters.model_fields.items()}

@@ -12,8 +12,9 @@ from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.openapi import PROBLEMS
 from capsnet.app.problems import problem, route_path
 from capsnet.model.errors import CapsnetError
+from capsnet.model.tasks.api import Parameters
 
-Known = type[queries.Parameters]  # the parameters that a route takes
+Known = type[Parameters]  # the parameters that a route takes
 
 
 class _DirectRoute(APIRoute):

@@ -11,13 +11,14 @@ from fastapi import FastAPI, Request, Response
 
 from capsnet.app.api.replies import json_reply, reply_work
 from capsnet.app.api.uploads import check_count
+from capsnet.app.api.v1 import queries
 from capsnet.app.api.v2 import messages
-from capsnet.app.api.v2.signatures import Signature, signature_of
 from capsnet.app.service.call import Call
 from capsnet.app.service.service import not_ready, service_of
 from capsnet.model.arrays import Floats
 from capsnet.model.errors import CapsnetError
 from capsnet.model.results import Failure
+from capsnet.model.tasks.api import Signature
 from capsnet.model.tasks.base import Query
 from capsnet.model.tasks.model import Model
 
@@ -37,15 +38,22 @@ async def infer(request: Request) -> Response:
     async with Call(request, request.headers.get("content-encoding", "").lower()) as call:
         asked = await call.parse(partial(_parse, request, model))
         results = await call.run(asked.query.task(model), asked.sources, reply_work(asked.query, len(asked.sources)))
-        return await call.reply(partial(_encode, asked.head, signature_of(model), asked.wanted, results))
+        return await call.reply(
+            partial(_encode, asked.head, model.checkpoint.kind.api.signature(model), asked.wanted, results)
+        )
 
 
 def _parse(request: Request, model: Model, body: bytes) -> _Inference:
     settings = service_of(request).settings
     asked, binary = messages.parse_request(body, request.headers.get(messages.HEADER_LENGTH))
-    signature, [image] = signature_of(model), asked.inputs
+    signature, [image] = model.checkpoint.kind.api.signature(model), asked.inputs
     wanted = asked.wanted(signature.outputs)
-    query = signature.query(wanted, [*request.query_params.multi_items(), *asked.extra_parameters()], image.datatype)
+    # An option of /v1 is honoured or refused. Other parameters may be meant for a proxy, and are ignored.
+    options = queries.options_in([*request.query_params.multi_items(), *asked.extra_parameters()], signature.options)
+    for name, value in options:
+        if image.datatype == "FP32" and value != "auto":
+            raise CapsnetError(f"FP32 pixels are fed as they are: omit {name}, or send files as BYTES")
+    _, query = queries.parse_query(b"", signature.route(wanted), options)
     check_count(image.shape[0], settings.max_batch_files, "split it")
     if query.couplings:
         check_count(image.shape[0], settings.max_routing_files, "name outputs other than `couplings`")
@@ -71,15 +79,18 @@ def _encode(head: dict[str, str], signature: Signature, wanted: dict[str, bool],
         if (shape := signature.outputs[name]) is None:
             outputs.append((name, [value or "" for value in values], binary))
         else:
-            outputs.append((name, np.array([_numbers(value, shape) for value in values], np.float32), binary))
+            outputs.append((name, _tensor(values, shape), binary))
     return messages.inference_reply(head, outputs)
 
 
-def _numbers(value: Any, shape: tuple[int, ...]) -> Any:
+def _tensor(values: list[Any], shape: tuple[int, ...]) -> Floats:
     """Named numbers come in the order of the model's attributes."""
-    if isinstance(value, dict):
-        value = list(value.values()) or None
-    return np.zeros(shape) if value is None else value
+    lengths = [max(map(len, values)) if length < 0 else length for length in shape]
+    tensor = np.zeros((len(values), *lengths), np.float32)
+    for row, value in zip(tensor[:, None], values, strict=True):
+        if (value := [*value.values()] if isinstance(value, dict) else value) is not None and np.size(value):
+            row[(0, slice(len(value))) if shape else 0] = value
+    return tensor
 
 
 def _model(request: Request) -> Model:
@@ -123,7 +134,9 @@ async def model_metadata(request: Request) -> Response:
             "versions": [model.version],
             "platform": "capsnet",
             "inputs": [tensor("image", None)],  # the protocol cannot list FP32 as a second form
-            "outputs": [tensor(name, shape) for name, shape in signature_of(model).outputs.items()],
+            "outputs": [
+                tensor(name, shape) for name, shape in model.checkpoint.kind.api.signature(model).outputs.items()
+            ],
         }
     )
 

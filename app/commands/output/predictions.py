@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from capsnet.app.api.replies import fields, to_json
+from capsnet.app.api.replies import to_json
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.results import Capsules, Classification
 from capsnet.model.kinds.classifier.task import Classify
 from capsnet.model.options import POSE_DIM
-from capsnet.model.results import Failure
+from capsnet.model.results import Failure, fields
 from capsnet.model.system.outputs import write_output
 
 log = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 
-from capsnet.app.api.replies import fields, to_json
+from capsnet.app.api.replies import to_json
 from capsnet.app.commands.pages import Place
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.reader.forms.results import PageReading
 from capsnet.model.kinds.reader.results import Reading
-from capsnet.model.results import Failure
+from capsnet.model.results import Failure, fields
 
 # A spreadsheet would drop a leading zero, round after 15 digits, and may take 1.2.26 for a date.
 _CHANGES_VALUE = re.compile(r"0[0-9].*|[0-9.]{16,}|.*\..*\..*")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self, get_args
 
-from capsnet.model.checkpoint.graphs import Graph, Shape
+from capsnet.model.checkpoint.card import Graph, Shape
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import POSE_DIM, Preset, SoftmaxAxis, check_routing
 

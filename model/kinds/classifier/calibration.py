@@ -8,7 +8,7 @@ from pydantic import Field
 
 from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.card import Share
-from capsnet.model.options import Doubt
+from capsnet.model.kinds.classifier.results import Doubt
 
 
 @dataclass(frozen=True)

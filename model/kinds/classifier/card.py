@@ -2,7 +2,7 @@
 
 import string
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -18,12 +18,23 @@ ClassifierArchitecture = Annotated[Architecture | PretrainedArchitecture, Field(
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifierCard(Card):
+    graph_names = "classify", "trace", "trace10", "decoder"
     purpose, used_by, example = "classifies images", "/v1/classify or `capsnet predict`", "digits"
 
+    kind: Literal["classifier"] = "classifier"
     architecture: ClassifierArchitecture
     preprocess: Method
     calibration: Calibration
     attributes: tuple[Attribute, ...] = ()
+
+    @property
+    def preset(self) -> str:
+        return self.architecture.preset
+
+    @property
+    def uses_kernel(self) -> bool:
+        """A pretrained stem leaves too little of the time to routing."""
+        return isinstance(self.architecture, Architecture)
 
     @property
     def measures(self) -> tuple[Attribute, ...]:

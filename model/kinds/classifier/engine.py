@@ -3,21 +3,21 @@
 import onnxruntime
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.card import Graph, graph_file
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.checkpoint.graphs import Graph, graph_file
 from capsnet.model.engines.kernel import WIDTHS, Kernel
 from capsnet.model.engines.onnx import OnnxEngine, run_session
 from capsnet.model.engines.pruning import without_outputs
-from capsnet.model.kinds.classifier.architecture import Architecture
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.options import MAX_ITERATIONS
 
 
 class FusedEngine(OnnxEngine):
     """Runs the graph `trace` only as far as the class layer. All requests share that session, and so its weights."""
 
-    def __init__(self, checkpoint: Checkpoint, architecture: Architecture, threads: int = 1) -> None:
+    def __init__(self, checkpoint: Checkpoint, threads: int = 1) -> None:
         super().__init__(checkpoint, threads)
-        self._architecture = architecture
+        self._architecture = checkpoint.card_of(ClassifierCard).architecture
         self._parts: tuple[onnxruntime.InferenceSession, Kernel] | None = None
 
     def run(self, graph: Graph, batch: Floats) -> dict[str, Floats]:

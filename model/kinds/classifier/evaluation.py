@@ -1,42 +1,41 @@
 """`capsnet evaluate`: measure a classifier on labelled images, through the path that serves them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import get_args
 
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.data.listing import list_with_left_out
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.data.samples import ONLY_CLASS, Sample, as_one
-from capsnet.model.data.text import listed
+from capsnet.model.data.text import listed, printable
 from capsnet.model.errors import CapsnetError
 from capsnet.model.evaluation.answers import Answer, Measured, how_far
 from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
-from capsnet.model.evaluation.scores import Outcome
+from capsnet.model.evaluation.evaluator import Evaluator
+from capsnet.model.evaluation.report import Report, Tightened, count_lines, coverage_lines, error_lines, percent
 from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.calibration import Calibration
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.measures import MeasureReport, report_measure
 from capsnet.model.kinds.classifier.results import Classification, Routing
+from capsnet.model.kinds.classifier.scores import Outcome
 from capsnet.model.kinds.classifier.task import Classify, ClassifyQuery
+from capsnet.model.recipe import Recipe
 from capsnet.model.results import Status
 from capsnet.model.system.stopping import saying_how_far
 from capsnet.model.tasks.capsules import input_shares
-from capsnet.model.tasks.model import Model
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    model: str
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Report):
     iterations: int
-    images: int
-    skipped: int
     # A blank counts as wrong, and so does an answer with any class too many or too few. With a single class, this is
     # the share of the images with a true value that lies outside its margin.
     error: float
-    statuses: dict[str, int]
     labels: tuple[str, ...]
     class_errors: list[float | None]  # the share of its images in which each class is missed
     confusion: list[list[int]]  # [true class][answer], without the blanks
@@ -45,7 +44,93 @@ class Evaluation:
     spread: float | None
     lift: float | None
     measures: list[MeasureReport]  # those whose true values the data has
-    left_out: dict[str, int] = field(default_factory=dict)  # how many were skipped, for each reason
+
+    def lines(self) -> Iterator[str]:
+        yield f"{printable(self.model)} on {self.images} images ({self.skipped} skipped), {self.iterations} iterations"
+        yield from count_lines("left out", self.left_out)
+        for measure in self.measures:
+            yield from measure.lines()
+        if self.measures:
+            yield "\nthe class" * (len(self.labels) > 1)
+        if len(self.labels) > 1:
+            yield from error_lines(self.error, self.images)
+            yield f"calibration error  {percent(self.calibration_error)}"
+        yield from count_lines("statuses", self.statuses)
+        if self.spread is not None:
+            yield f"spread             {self.spread:g} inputs carry 80% of the winner (median)"
+            yield f"lift               {self.lift:.2f} times the uniform coupling (median)"
+        if len(self.labels) == 1:
+            return
+        yield from coverage_lines(self.coverage)
+
+        names = [f"{j} {printable(label)}" if label != str(j) else label for j, label in enumerate(self.labels)]
+        side = max(map(len, [*names, "true class"]))
+        cell = 1 + len(str(max(len(names), *map(max, self.confusion))))
+        yield f"\n{'true class':{side}}    error  answers"
+        yield f"{'':{side + 10}}" + "".join(f"{j:{cell}}" for j in range(len(names)))
+        for name, error, counts in zip(names, self.class_errors, self.confusion, strict=True):
+            yield f"{name:{side}} {percent(error):>8} " + "".join(f"{count:{cell}}" for count in counts)
+
+
+class ClassifierEvaluator(Evaluator[Answer]):
+    @property
+    def card(self) -> ClassifierCard:
+        return self.model.checkpoint.card_of(ClassifierCard)
+
+    def samples(self, recipe: Recipe) -> list[Sample]:
+        return list_with_left_out(recipe.data, recipe.encoding, [a.name for a in self.card.measures])
+
+    def measure(self, samples: list[Sample]) -> tuple[Evaluation, list[Answer]]:
+        model, iterations = self.model, self.iterations
+        task = Classify(model, ClassifyQuery("routing", iterations=iterations, input_poses=True))
+        answers: list[Answer] = []
+        labels, marks, routings = task.card.labels, [], []
+        with saying_how_far(lambda: how_far(answers, samples)):
+            for sample, result in _classify_all(task, samples):
+                assert isinstance(result, Routing)
+                given = _labels_given(task, sample, result)
+                answers.append(_answer(task.card, sample, result, given))
+                marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
+                if result.probabilities.any() and result.label_index is not None:
+                    routings.append(spread_and_lift(result, model.tensor("classes.W")))
+
+        outcome = Outcome(*np.stack(marks, axis=1))
+        confidence, right = np.array([answer.confidence for answer in answers], np.float32), outcome.right
+        if len(labels) == 1 and any(known := [bool(answer.measures) for answer in answers]):
+            confidence, right = confidence[known], ~np.array([answer.outside_margin for answer in answers])[known]
+        statuses = [answer.status for answer in answers]
+        spread, lift = np.median(routings, axis=0).tolist() if routings else (None, None)
+        evaluation = Evaluation(
+            model=model.name,
+            iterations=iterations or task.architecture.iterations,
+            images=len(answers),
+            error=float(np.mean(~right)),
+            statuses={status: statuses.count(status) for status in get_args(Status)},
+            labels=labels,
+            class_errors=[error_of(outcome.answers[outcome.truth[:, j], j]) for j in range(len(labels))],
+            confusion=outcome.confusion.tolist(),
+            calibration_error=calibration_error(confidence, right),
+            coverage=coverage(confidence, right),
+            spread=spread,
+            lift=lift,
+            measures=[report for a in task.card.measures if (report := report_measure(a, answers))],
+        )
+        return evaluation, answers
+
+    def tighten(self, samples: list[Sample], max_error: float) -> Tightened:
+        if len(self.card.labels) == 1:
+            raise CapsnetError(
+                f"{self.model.name} has a single class, which cannot be wrong, and calibrating changes no margin of a "
+                "measure: `capsnet evaluate` gives the measure's error, and how often its margin holds"
+            )
+        note = "Only the classes count here. The measures and their margins stay as they are."
+        return replace(super().tighten(samples, max_error), notes=(note,) if self.card.measures else ())
+
+    def demanding(self, score: float) -> ClassifierCard:
+        if (old := self.card.calibration).several:
+            return replace(self.card, calibration=replace(old, margin=max(old.margin, score)))
+        present, rival = max(old.present, score), min(old.rival, round(1 - score, 5))
+        return replace(self.card, calibration=replace(old, present=present, rival=rival))
 
 
 def _classify_all(task: Classify, samples: list[Sample]) -> Iterator[tuple[Sample, Classification]]:
@@ -72,44 +157,6 @@ def _labels_given(task: Classify, sample: Sample, result: Classification) -> tup
     if task.card.calibration.several or not sample.labels or result.label is None:
         return result.present
     return (result.label,)
-
-
-def evaluate(model: Model, samples: list[Sample], iterations: int | None = None) -> tuple[Evaluation, list[Answer]]:
-    task = Classify(model, ClassifyQuery("routing", iterations=iterations, input_poses=True))
-    answers: list[Answer] = []
-    labels, marks, routings = task.card.labels, [], []
-    with saying_how_far(lambda: how_far(answers, samples)):
-        for sample, result in _classify_all(task, samples):
-            assert isinstance(result, Routing)
-            given = _labels_given(task, sample, result)
-            answers.append(_answer(task.card, sample, result, given))
-            marks.append([np.isin(labels, sample.labels), np.isin(labels, given)])
-            if result.probabilities.any() and result.label_index is not None:
-                routings.append(spread_and_lift(result, model.tensor("classes.W")))
-
-    outcome = Outcome(*np.stack(marks, axis=1))
-    confidence, right = np.array([answer.confidence for answer in answers], np.float32), outcome.right
-    if len(labels) == 1 and any(known := [bool(answer.measures) for answer in answers]):
-        confidence, right = confidence[known], ~np.array([answer.outside_margin for answer in answers])[known]
-    statuses = [answer.status for answer in answers]
-    spread, lift = np.median(routings, axis=0).tolist() if routings else (None, None)
-    evaluation = Evaluation(
-        model=model.name,
-        iterations=iterations or task.architecture.iterations,
-        images=len(answers),
-        skipped=len(samples) - len(answers),
-        error=float(np.mean(~right)),
-        statuses={status: statuses.count(status) for status in get_args(Status)},
-        labels=labels,
-        class_errors=[error_of(outcome.answers[outcome.truth[:, j], j]) for j in range(len(labels))],
-        confusion=outcome.confusion.tolist(),
-        calibration_error=calibration_error(confidence, right),
-        coverage=coverage(confidence, right),
-        spread=spread,
-        lift=lift,
-        measures=[report for a in task.card.measures if (report := report_measure(a, answers))],
-    )
-    return evaluation, answers
 
 
 def _answer(card: ClassifierCard, sample: Sample, result: Routing, given: tuple[str, ...]) -> Answer:

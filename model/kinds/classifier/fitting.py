@@ -6,8 +6,8 @@ import numpy as np
 
 from capsnet.model.arrays import Floats
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation.scores import Scores
 from capsnet.model.kinds.classifier.calibration import Calibration
+from capsnet.model.kinds.classifier.scores import Scores
 
 EVEN_ODDS = 0.5  # an answer that is more likely wrong than right is never `ok`
 

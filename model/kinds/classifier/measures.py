@@ -1,12 +1,13 @@
 """How far a model's measures are from the truth, and the margins that this gives them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.data.text import printable
 from capsnet.model.evaluation.answers import Answer
 from capsnet.model.kinds.classifier.attributes import Attribute
 
@@ -31,6 +32,14 @@ class MeasureReport:
     median_margin: float
     within_margin: float  # the share of the images
     worst: list[str]  # the paths of those with the largest errors
+
+    def lines(self) -> Iterator[str]:
+        explained = "" if self.explained is None else f", R squared {self.explained:.3f}"
+        yield f"\n{printable(self.name)}, on {self.images} images"
+        yield f"error              median {self.median_error:.3g}, mean {self.mean_error:.3g}{explained}"
+        yield f"margin             median {self.median_margin:.3g}, and it holds for {self.within_margin:.1%}"
+        if any(self.worst):
+            yield "worst              " + f"\n{'':19}".join(map(printable, self.worst))
 
 
 def report_measure(attribute: Attribute, answers: Sequence[Answer]) -> MeasureReport | None:

@@ -2,31 +2,21 @@
 
 import math
 import os
-from dataclasses import dataclass
 from typing import Self
 
-import torch
 from torch import Tensor, nn
 
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.classifier.architecture import Architecture
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.nn.capsules import CapsuleMap, ConvCapsules, DenseCapsules, PrimaryCapsules
-from capsnet.model.nn.routing import Iterations
+from capsnet.model.kinds.classifier.graphs import ClassifierNetwork, Trace
+from capsnet.model.kinds.classifier.pretrained import PretrainedNetwork, load_pretrained
+from capsnet.model.nn.capsules import ConvCapsules, DenseCapsules, PrimaryCapsules
 from capsnet.model.options import POSE_DIM, Method, Preset, SoftmaxAxis
 
 
-@dataclass(frozen=True)
-class Trace(Iterations):
-    """The class layer's routing, and the capsules that led to it."""
-
-    input_poses: Tensor  # [B, I, 8]
-    conv_layers: list[CapsuleMap]
-    familiarity: Tensor | None = None  # [B]: likeness to the nearest training image, if the network can tell
-
-
-class CapsuleNetwork(nn.Module):
+class CapsuleNetwork(ClassifierNetwork):
     """Build one with `from_preset`, or load one with `from_checkpoint`."""
 
     def __init__(self, architecture: Architecture) -> None:
@@ -59,7 +49,7 @@ class CapsuleNetwork(nn.Module):
         self.classes = DenseCapsules(
             math.prod(a.input_grid), a.classes, iterations=a.iterations, softmax_over=a.softmax_over
         )
-        self.decoder = Decoder(a.classes, (a.channels, a.size, a.size)) if a.decoder else None
+        self.decoder: Decoder | None = Decoder(a.classes, (a.channels, a.size, a.size)) if a.decoder else None
 
     @classmethod
     def from_preset(
@@ -87,8 +77,7 @@ class CapsuleNetwork(nn.Module):
             raise CapsnetError(f"the model {checkpoint.name!r} has a pretrained stem: run it with `Predictor`")
         network = cls(card.architecture)
         network.labels, network.preprocess = card.labels, card.preprocess
-        network.load_state_dict({name: torch.tensor(value) for name, value in checkpoint.tensors().items()})
-        return network.eval()
+        return network.with_weights(checkpoint)
 
     def forward(self, images: Tensor, iterations: int | None = None) -> Trace:
         """`images` are [B, C, H, W] in [0, 1]. `iterations` overrides the class layer's number."""
@@ -121,3 +110,8 @@ class Decoder(nn.Module):
     def forward(self, masked_poses: Tensor) -> Tensor:
         images: Tensor = self.layers(masked_poses)
         return images
+
+
+def load_network(checkpoint: Checkpoint) -> CapsuleNetwork | PretrainedNetwork:
+    a = checkpoint.card_of(ClassifierCard).architecture
+    return CapsuleNetwork.from_checkpoint(checkpoint) if isinstance(a, Architecture) else load_pretrained(checkpoint)

@@ -12,7 +12,7 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.classifier.backbone import FrozenBackbone
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.network import CapsuleNetwork, Trace
+from capsnet.model.kinds.classifier.graphs import ClassifierNetwork, Trace
 from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture, Weighting
 from capsnet.model.nn.capsules import SharedCapsules
 from capsnet.model.nn.routing import squash
@@ -23,10 +23,11 @@ _GAIN = 0.6  # keeps the input capsules short at first, where the squash tells s
 _USUAL_WEIGHT: dict[Weighting, float] = {"even": 1, "photo": 0.75, "attention": 0.24}  # a cell's mean, on a 4:3 photo
 
 
-class CapsuleHead(nn.Module):
+class CapsuleHead(ClassifierNetwork):
     """The layers that train. They take the backbone's features [B, 1 + P, C + 1]."""
 
-    decoder = None
+    decoder: None = None
+    opset = 20  # in which a backbone's GELU is one node
 
     def __init__(self, architecture: PretrainedArchitecture) -> None:
         super().__init__()
@@ -91,18 +92,15 @@ class PretrainedNetwork(CapsuleHead):
         return replace(super().forward(features, iterations), familiarity=self.references(features).amax(dim=1))
 
 
-def load_classifier(checkpoint: Checkpoint) -> CapsuleNetwork | PretrainedNetwork:
-    """The network of a classifier's checkpoint, whichever its stem, in evaluation mode."""
+def load_pretrained(checkpoint: Checkpoint) -> PretrainedNetwork:
     a = checkpoint.card_of(ClassifierCard).architecture
-    if not isinstance(a, PretrainedArchitecture):
-        return CapsuleNetwork.from_checkpoint(checkpoint)
+    assert isinstance(a, PretrainedArchitecture)
     network = PretrainedNetwork(a, FrozenBackbone.without_weights(a.backbone), References.empty(a))
     try:
-        network.load_state_dict({name: torch.tensor(value) for name, value in checkpoint.tensors().items()})
+        return network.with_weights(checkpoint)
     except RuntimeError:
         version = a.backbone.config.get("transformers_version")
         raise CapsnetError(
             f"this transformers lays out the stem of {checkpoint.name!r} in another way: install transformers "
             f"{version}, which trained it. The onnx engine needs none"
         ) from None
-    return network.eval()

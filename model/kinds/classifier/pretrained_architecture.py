@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from capsnet.model.checkpoint.graphs import Graph, Shape
+from capsnet.model.checkpoint.card import Graph, Shape
 from capsnet.model.kinds.classifier.architecture import MAX_SIZE, MIN_SIZE, ReceptiveField, Window
 from capsnet.model.options import SoftmaxAxis, check_routing
 

@@ -1,9 +1,12 @@
 """A classifier's results, from the least detailed to the most."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from capsnet.model.options import Doubt, SoftmaxAxis
+from capsnet.model.options import SoftmaxAxis
 from capsnet.model.results import Bounds, Floats1, Floats2, Floats3, Floats4, Grid, Png, Status, documented
+
+Doubt = Literal["no_class", "several_classes", "unfamiliar", "unclear"]
 
 
 @documented

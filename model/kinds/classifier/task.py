@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from capsnet.model.arrays import Bounds, Floats
-from capsnet.model.checkpoint.graphs import Graph
+from capsnet.model.checkpoint.card import Graph
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import Opened
 from capsnet.model.images.preprocess import Prepared, prepare, to_input, to_picture

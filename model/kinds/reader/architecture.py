@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from capsnet.model.arrays import Floats
-from capsnet.model.checkpoint.graphs import Graph, Shape
+from capsnet.model.checkpoint.card import Graph, Shape
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import NOTHING, OTHER, SoftmaxAxis, check_routing
 

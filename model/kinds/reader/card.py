@@ -41,6 +41,7 @@ class ReaderCalibration:
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderCard(Card):
+    graph_names = ("read",)
     purpose, used_by, example = "reads whole numbers", "/v1/read or `capsnet read`", "numbers"
 
     kind: Literal["reader"] = "reader"

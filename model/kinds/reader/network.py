@@ -5,8 +5,12 @@ import math
 import torch
 from torch import Tensor, nn
 
+from capsnet.model.checkpoint.card import Graph
+from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.kinds.reader.architecture import ReaderArchitecture
+from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.nn.capsules import CapsuleMap, ConvCapsules
+from capsnet.model.nn.graphs import Network, Outputs
 from capsnet.model.nn.routing import squash
 from capsnet.model.options import INPUT_DIM, POSE_DIM
 
@@ -16,7 +20,7 @@ _SHORTER_VOTES = 0.3
 _MOMENTUM = 0.02  # of the running statistics, low enough to average over batches of many widths
 
 
-class ReaderNetwork(nn.Module):
+class ReaderNetwork(Network):
     """Convolutional in width, so a strip may be of any length."""
 
     def __init__(self, architecture: ReaderArchitecture) -> None:
@@ -59,6 +63,14 @@ class ReaderNetwork(nn.Module):
         cells = self.primary(features).permute(0, 2, 3, 1).to(self.primary.weight.dtype)
         characters: CapsuleMap = self.classes(squash(cells.unflatten(3, (-1, INPUT_DIM))))
         return characters
+
+    def outputs(self, graph: Graph, batch: Tensor) -> Outputs:
+        poses, couplings = self(batch)
+        return {"poses": poses.squeeze(1), "couplings": couplings}
+
+
+def load_network(checkpoint: Checkpoint) -> ReaderNetwork:
+    return ReaderNetwork(checkpoint.card_of(ReaderCard).architecture).with_weights(checkpoint)
 
 
 def _block(conv: nn.Conv2d) -> nn.Sequential:

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from capsnet.app.commands.output.mistakes import check_mistakes, write_mistakes
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer
+from capsnet.model.evaluation.mistakes import check_mistakes, mistakes_page, mistakes_table
 from capsnet.model.system.outputs import write_output
 from tests.needles import MEASURER, needle
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, TINY, digit
@@ -55,8 +55,8 @@ def test_mistakes_come_worst_first_and_stay_text(tmp_path):
         Answer(Sample(SEVEN, "unsure", "test"), "x", 0.6, "ok", None),
         Answer(Sample(SEVEN, MARKUP, "test"), MARKUP * 2, 0.99, "ok", None),
     ]
-    for name in ("m.csv", "m.html"):
-        write_mistakes(answers, MARKUP, tmp_path / name)
+    write_output(tmp_path / "m.csv", mistakes_table(answers))
+    write_output(tmp_path / "m.html", mistakes_page(answers, MARKUP))
     rows = csv.DictReader((tmp_path / "m.csv").read_text("utf-8-sig").splitlines())
     assert [row["label"] for row in rows] == [MARKUP, "unsure", "'=1+2", "doubtful"]
     page = Page(tmp_path / "m.html")
@@ -68,9 +68,8 @@ def test_mistakes_come_worst_first_and_stay_text(tmp_path):
 
 def test_a_page_names_the_index_the_rival_and_the_doubt(tmp_path):
     seven = Sample(np.asarray(digit(7)), "7", "test", index=12)
-    write_mistakes(
-        [Answer(seven, "7", 0.5, "uncertain", "several_classes", rival=("1", 0.61))], "", tmp_path / "m.html"
-    )
+    answer = Answer(seven, "7", 0.5, "uncertain", "several_classes", rival=("1", 0.61))
+    write_output(tmp_path / "m.html", mistakes_page([answer], ""))
     text = Page(tmp_path / "m.html").text
     assert all(words in text for words in ("index 12 (test)", "likeliest: 1, of length 0.61", "more than one class"))
 
@@ -95,7 +94,7 @@ def test_a_table_of_mistakes_is_replaced_until_it_is_corrected(tmp_path):
     file.write_bytes(of_release_3)
     for _ in range(2):
         check_mistakes(file, [], lambda: samples)
-        write_mistakes([Answer(samples[0], "7", 0.99, "ok", None)], "", file)
+        write_output(file, mistakes_table([Answer(samples[0], "7", 0.99, "ok", None)]))
     for name, content in (("m.csv", file.read_bytes()), ("old.csv", of_release_3)):
         (tmp_path / name).write_bytes(content.replace(b",3,7,", b",7,7,"))
         with pytest.raises(CapsnetError, match="would overwrite"):

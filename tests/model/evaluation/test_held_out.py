@@ -7,9 +7,10 @@ from PIL import Image
 from capsnet.model import CapsnetError
 from capsnet.model.data.samples import Sample, usable
 from capsnet.model.data.seen import splits_csv
+from capsnet.model.evaluation.evaluator import labelled_samples
 from capsnet.model.evaluation.held_out import held_out
-from capsnet.model.evaluation.kinds import evaluate, samples_for
-from capsnet.model.evaluation.tightening import tighten
+from capsnet.model.kinds.classifier.evaluation import ClassifierEvaluator
+from capsnet.model.recipe import Recipe
 from capsnet.model.tasks.model import load_model
 from tests.needles import MEASURER, write_needles
 from tests.pictures import DIGIT_FILES, SEVEN, TINY
@@ -17,7 +18,9 @@ from tests.pictures import DIGIT_FILES, SEVEN, TINY
 
 def measure(table, name):
     model = load_model(name)
-    return evaluate(model, held_out(samples_for(model, str(table), None), name, "test"))[0]
+    return model.checkpoint.kind.evaluator(model).evaluate(
+        held_out(labelled_samples(model, Recipe(str(table))), name, "test")
+    )[0]
 
 
 @pytest.mark.parametrize(("name", "label"), [("digits", "label"), ("numbers", "text")])
@@ -64,4 +67,4 @@ def test_a_single_class_is_not_taken_for_a_right_answer(tmp_path):
     (table := tmp_path / "t.csv").write_text("path,reading\n0.png,1\n1.png,")  # it reads 6.37
     assert measure(table, str(MEASURER)).error == 1
     with pytest.raises(CapsnetError, match="single class"):
-        tighten(model := load_model(MEASURER), samples_for(model, str(table), None), 0.01)
+        ClassifierEvaluator(model := load_model(MEASURER)).tighten(labelled_samples(model, Recipe(str(table))), 0.01)

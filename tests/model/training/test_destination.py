@@ -13,10 +13,10 @@ import torch
 
 from capsnet.model import CapsnetError
 from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.recipe import Recipe
 from capsnet.model.system.outputs import RECORD
 from capsnet.model.training import finish, run
 from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.recipe import Recipe
 from tests.pictures import FIXTURES, TINY
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)

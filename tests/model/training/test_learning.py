@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from capsnet.model import Predictor
+from capsnet.model.recipe import Recipe
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.recipe import Recipe
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN
 
 

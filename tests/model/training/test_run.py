@@ -13,9 +13,9 @@ from safetensors.numpy import load_file
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.nn import CapsuleNetwork
+from capsnet.model.recipe import Recipe
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import read_progress, state_file
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, TINY, write_shapes
 from tests.processes import COMMAND, capsnet, eventually

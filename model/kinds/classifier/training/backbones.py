@@ -11,7 +11,7 @@ from capsnet.model.kinds.classifier.backbone import FrozenBackbone
 from capsnet.model.kinds.classifier.pretrained_architecture import Backbone, Weighting
 from capsnet.model.kinds.classifier.training.hub import DEFAULT_BACKBONE, first_line, load_backbone
 from capsnet.model.kinds.classifier.training.normalisation import measure_normalisation, stated_normalisation
-from capsnet.model.training.recipe import Recipe
+from capsnet.model.recipe import Recipe
 
 _USUAL_SIZE = 224
 _SIZES = {"dinov2": 168}  # by the model's type, where a smaller input does about as well in half the time

@@ -13,6 +13,7 @@ from torch import Tensor
 from capsnet.model.arrays import Floats, Integers
 from capsnet.model.data.dataset import NO_CLASS, Catalogue, Dataset
 from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.augmentation import augment, obscure, spoil
 from capsnet.model.kinds.classifier.training.hyperparameters import Hyperparameters
 from capsnet.model.kinds.classifier.training.naming import turned
@@ -37,7 +38,7 @@ class ClassifierBatches(BatchGroups[Batch]):
         stem: Stem,
         schedule: Schedule,
         chosen: Hyperparameters,
-        inputs: RunInputs,
+        inputs: RunInputs[ClassifierCard],
         measures: tuple[Attribute, ...],
         values: Floats,
     ) -> None:

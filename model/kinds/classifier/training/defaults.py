@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -16,22 +16,13 @@ from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.measures import choose_measures
 from capsnet.model.options import Augmentation, ClassifierPreset, Method, SoftmaxAxis
-from capsnet.model.training.recipe import Recipe
+from capsnet.model.recipe import Recipe
 
 T = TypeVar("T")
 
 # Shades, of 255, from an image's median. Most of a scan lies within the first, and most of a drawing or a
 # screenshot within the second. A photo's plain background has more grain and shading than that.
 _PAPER, _FLAT = 12, 2
-_FOR_PRETRAINED: dict[str, list[object]] = {
-    "channels": [3],
-    "decoder": [False],
-    "augment": ["none", "mirror"],
-    "generate": [0],
-    "fonts": [],
-    "negatives": [],
-    "capsule_types": [],
-}
 _MOST_MIRRORED = 2000  # training images; with more, mirrored copies would double a long wait for little
 
 
@@ -49,14 +40,9 @@ def check_options(recipe: Recipe, start: ClassifierCard | None) -> None:
     if recipe.size is not None and not MIN_SIZE <= recipe.size <= MAX_SIZE:
         fault = "small" if recipe.size < MIN_SIZE else "large"
         raise CapsnetError(f"size {recipe.size} is too {fault}: it must be from {MIN_SIZE} to {MAX_SIZE}")
-    for name in ("preset", "size", "channels"):
+    for name in ("size", "channels"):
         if start and getattr(recipe, name) not in (None, fixed := getattr(start.architecture, name)):
             raise CapsnetError(f"--{name} must be {fixed}, as in the --init checkpoint")
-    if choose_preset(recipe, start) == "pretrained":
-        for name, only in _FOR_PRETRAINED.items():
-            if (value := getattr(recipe, name)) not in (None, *only):
-                flag = name.replace("_", "-")
-                raise CapsnetError(f"--{flag} does not apply to the pretrained preset as {value}: leave it out")
     if recipe.attributes and choose_preprocess(recipe, start) != "digit":
         raise CapsnetError("--attributes measures the strokes of a character, so it needs --preprocess digit")
     _check_measuring(recipe, start)
@@ -96,8 +82,7 @@ def check_for_data(recipe: Recipe, data: Catalogue, start: ClassifierCard | None
 
 
 def choose_preset(recipe: Recipe, start: ClassifierCard | None) -> ClassifierPreset:
-    assert recipe.preset != "reader"
-    return start.architecture.preset if start else recipe.preset or "compact"
+    return start.architecture.preset if start else cast(ClassifierPreset, recipe.preset or "compact")
 
 
 def choose_preprocess(recipe: Recipe, start: ClassifierCard | None) -> Method:

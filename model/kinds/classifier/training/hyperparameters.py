@@ -7,7 +7,7 @@ from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.training.defaults import given
 from capsnet.model.kinds.classifier.training.objective import Penalties
 from capsnet.model.options import ClassifierPreset, SoftmaxAxis
-from capsnet.model.training.recipe import Recipe
+from capsnet.model.recipe import Recipe
 
 
 @dataclass(frozen=True)

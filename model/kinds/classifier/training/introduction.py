@@ -5,13 +5,14 @@ import logging
 from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.summary import announce
 from capsnet.model.data.text import listed
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.defaults import check_for_data
 from capsnet.model.training.inputs import RunInputs
 
 log = logging.getLogger(__name__)
 
 
-def introduce(data: Catalogue, inputs: RunInputs) -> None:
+def introduce(data: Catalogue, inputs: RunInputs[ClassifierCard]) -> None:
     announce(data)
     check_for_data(inputs.recipe, data, inputs.start_card)
     if not inputs.start:

@@ -13,6 +13,7 @@ from capsnet.model.data.loading import load
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.network import CapsuleNetwork
 from capsnet.model.kinds.classifier.training import defaults
 from capsnet.model.kinds.classifier.training.introduction import introduce
@@ -37,7 +38,7 @@ _SHOWN_FOR_A_NEGATIVE, _MOST_NEGATIVES, _SHARE_OF_GENERATED = 4, 6000, 0.4
 class LearnedStem:
     origin = ""
 
-    def __init__(self, inputs: RunInputs) -> None:
+    def __init__(self, inputs: RunInputs[ClassifierCard]) -> None:
         self._inputs, self.device = inputs, inputs.hardware.device
         self.method = defaults.choose_preprocess(inputs.recipe, inputs.start_card)
 

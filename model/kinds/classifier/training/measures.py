@@ -12,7 +12,7 @@ from capsnet.model.data.spreadsheet import heading_word
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.training.recipe import Recipe
+from capsnet.model.recipe import Recipe
 
 ANGLE = "angle"  # what `--turn` measures if no column wraps
 _MOST_DIMENSIONS = 12  # of the 16: the rest tell the decoder what else there is to draw

@@ -12,7 +12,8 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.data.splits import DIGEST_BYTES, catalogue
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
-from capsnet.model.kinds.classifier.pretrained import CapsuleHead, PretrainedNetwork, load_classifier
+from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.classifier.pretrained import CapsuleHead, PretrainedNetwork, load_pretrained
 from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture
 from capsnet.model.kinds.classifier.training import defaults, familiarity
 from capsnet.model.kinds.classifier.training.backbones import choose_backbone, feature_shape, origin_of
@@ -34,15 +35,14 @@ class PretrainedStem:
     fonts: tuple[str, ...] = ()
     negatives: Negatives | None = None
 
-    def __init__(self, inputs: RunInputs) -> None:
+    def __init__(self, inputs: RunInputs[ClassifierCard]) -> None:
         self._inputs = inputs
         self.method = defaults.choose_preprocess(inputs.recipe, inputs.start_card)
 
     def load(self, samples: list[Sample]) -> None:
         """Fetch the backbone, and write the images' features to the run's folder."""
         inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
-        earlier = load_classifier(inputs.start) if inputs.start else None
-        assert earlier is None or isinstance(earlier, PretrainedNetwork)
+        earlier = load_pretrained(inputs.start) if inputs.start else None
         self._backbone, self._size = (
             (earlier.stem, earlier.architecture.size) if earlier else choose_backbone(recipe, inputs.resumed_origin)
         )

@@ -16,14 +16,14 @@ from capsnet.model.data.dataset import targets_of
 from capsnet.model.data.in_memory import Arrays, array_labels, array_samples
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.errors import CapsnetError, check_choice
-from capsnet.model.evaluation.scores import Scores
-from capsnet.model.export.parity import TOLERANCE
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.classifier.card import ClassifierCard, oldest_format
 from capsnet.model.kinds.classifier.fitting import calibrate
 from capsnet.model.kinds.classifier.network import CapsuleNetwork
+from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.nn.capsules import RoutingLayer
 from capsnet.model.nn.device import keeping_random_state
+from capsnet.model.nn.graphs import TOLERANCE
 from capsnet.model.options import Method
 from capsnet.model.system.atomic import current, settle
 from capsnet.model.training.finish import exported

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from capsnet.model.arrays import Floats
 from capsnet.model.data.dataset import Catalogue
@@ -12,6 +12,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.kinds.classifier.network import CapsuleNetwork
 from capsnet.model.kinds.classifier.pretrained import CapsuleHead
 from capsnet.model.kinds.classifier.training.negatives import Negatives
+from capsnet.model.nn.graphs import Network
 from capsnet.model.options import Augmentation, Method
 
 Trainable = CapsuleNetwork | CapsuleHead
@@ -21,7 +22,7 @@ Trainable = CapsuleNetwork | CapsuleHead
 class Completed:
     """A network from images to capsules, ready to export."""
 
-    network: nn.Module
+    network: Network
     examples: Floats  # a batch of real images
     familiar: float | None = None  # the threshold, if the network can tell what is unfamiliar
 

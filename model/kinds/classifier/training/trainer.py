@@ -15,10 +15,10 @@ from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.listing import list_sources
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import splits_table
-from capsnet.model.evaluation.scores import Scores
 from capsnet.model.kinds.classifier.calibration import Calibration
 from capsnet.model.kinds.classifier.card import ClassifierCard, oldest_format
 from capsnet.model.kinds.classifier.fitting import EVEN_ODDS, calibrate
+from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.kinds.classifier.training import defaults
 from capsnet.model.kinds.classifier.training.batches import ClassifierBatches, epoch_order
 from capsnet.model.kinds.classifier.training.hyperparameters import choose_hyperparameters, choose_penalties
@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 class ClassifierTrainer:
     @classmethod
-    def load(cls, inputs: RunInputs, samples: list[Sample] | None = None) -> Self:
+    def load(cls, inputs: RunInputs[ClassifierCard], samples: list[Sample] | None = None) -> Self:
         """`samples` stand in for the recipe's sources."""
         recipe, start = inputs.recipe, inputs.start_card
         defaults.check_options(recipe, start)
@@ -53,7 +53,7 @@ class ClassifierTrainer:
         )
         return cls(inputs, stem)
 
-    def __init__(self, inputs: RunInputs, stem: Stem) -> None:
+    def __init__(self, inputs: RunInputs[ClassifierCard], stem: Stem) -> None:
         self._inputs, recipe, start, hardware = inputs, inputs.recipe, inputs.start, inputs.hardware
         self.stem = stem
         self.data, self.network = data, network = self.stem.data, self.stem.network

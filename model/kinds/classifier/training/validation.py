@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from capsnet.model.arrays import Floats, Integers
-from capsnet.model.evaluation.scores import Scores
 from capsnet.model.images.preprocess import Prepared
 from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.measures import errors_and_sureness, with_margins
 from capsnet.model.kinds.classifier.results import Capsules
+from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.kinds.classifier.training.augmentation import augment
 from capsnet.model.kinds.classifier.training.familiarity import spread

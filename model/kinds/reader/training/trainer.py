@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from capsnet.model.checkpoint.folder import SPLITS
 from capsnet.model.data.characters import character_samples, holds_characters
 from capsnet.model.data.samples import Sample, usable
+from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.reader.architecture import CHARACTERS, ReaderArchitecture
 from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.kinds.reader.forms.corrected import check_fields_used, reader_samples
@@ -46,9 +47,15 @@ _FROZEN_FROM = 0.7
 
 class ReaderTrainer:
     @classmethod
-    def load(cls, inputs: RunInputs) -> Self:
-        recipe, start = inputs.recipe, inputs.start
-        a = defaults.choose_architecture(recipe, start.card_of(ReaderCard).architecture if start else None)
+    def load(cls, inputs: RunInputs[ReaderCard], samples: list[Sample] | None = None) -> Self:
+        recipe, start = inputs.recipe, inputs.start_card
+        if samples:
+            raise CapsnetError("a reader trains on a CSV with the columns 'path' and 'text', not on arrays")
+        if recipe.generate == 0 and (recipe.fonts or any(map(holds_characters, recipe.sources))):
+            raise CapsnetError(
+                "--fonts and an .npz of characters are only for generated fields, and --generate 0 draws none"
+            )
+        a = defaults.choose_architecture(recipe, start.architecture if start else None)
         archives = [character_samples(data) for data in recipe.sources if holds_characters(data)]
         tables = [
             reader_samples(data, recipe.encoding, recipe.fields, recipe.reference)
@@ -59,7 +66,9 @@ class ReaderTrainer:
         fonts, real = Fonts(recipe.fonts), load_fields(usable(samples), a.height)
         return cls(inputs, a, real, Sources() if recipe.generate == 0 else load_sources(fonts, archives))
 
-    def __init__(self, inputs: RunInputs, a: ReaderArchitecture, real: RealFields, sources: Sources) -> None:
+    def __init__(
+        self, inputs: RunInputs[ReaderCard], a: ReaderArchitecture, real: RealFields, sources: Sources
+    ) -> None:
         self._inputs, self._real, start, hardware = inputs, real, inputs.start, inputs.hardware
         shown, generated = defaults.choose_mixture(inputs.recipe, len(real.train))
         self.schedule, real_share = defaults.reader_schedule(inputs, shown + generated), shown / (shown + generated)
@@ -68,7 +77,7 @@ class ReaderTrainer:
 
         self.network = ReaderNetwork(a)
         if start:
-            self.network.load_state_dict({name: torch.tensor(value) for name, value in start.tensors().items()})
+            self.network.with_weights(start)
         hardware.place(self.network)
         self.objective = ReaderObjective(self.network).to(hardware.device)
         self.optimizer = ReaderOptimizer(self.network)

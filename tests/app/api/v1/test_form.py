@@ -6,9 +6,10 @@ import httpx
 import psutil
 import pytest
 
-from capsnet.app.api.replies import fields, to_json
+from capsnet.app.api.replies import to_json
 from capsnet.app.client import Client
 from capsnet.model import Predictor
+from capsnet.model.results import fields
 from tests import pdfs
 from tests.app.server.test_supervisor import patched
 from tests.forms import A4, fields_csv, form_page

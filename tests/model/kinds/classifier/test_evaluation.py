@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from capsnet.model import CapsnetError
-from capsnet.model.evaluation.confidence import calibration_error, least_score
-from capsnet.model.evaluation.scores import Scores, error_range
+from capsnet.model.evaluation.confidence import calibration_error, error_range, least_score
 from capsnet.model.kinds.classifier.evaluation import spread_and_lift
 from capsnet.model.kinds.classifier.fitting import calibrate
+from capsnet.model.kinds.classifier.scores import Scores
 
 
 def test_calibration_recovers_the_true_odds():

@@ -11,7 +11,7 @@ from capsnet.model import CapsnetError
 from capsnet.model.kinds.classifier.backbone import FrozenBackbone
 from capsnet.model.kinds.classifier.training.backbones import choose_backbone, origin_of
 from capsnet.model.kinds.classifier.training.hub import load_backbone
-from capsnet.model.training.recipe import Recipe
+from capsnet.model.recipe import Recipe
 from tests.backbones import IMAGENET, write_backbone
 
 COLOUR = (0.1, 0.5, 0.8)

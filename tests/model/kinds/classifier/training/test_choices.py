@@ -11,7 +11,7 @@ from capsnet.model.kinds.classifier.training import defaults
 from capsnet.model.kinds.classifier.training.augmentation import augment
 from capsnet.model.kinds.classifier.training.measures import choose_measures
 from capsnet.model.options import Augmentation
-from capsnet.model.training.recipe import Recipe
+from capsnet.model.recipe import Recipe
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])

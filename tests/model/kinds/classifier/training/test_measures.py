@@ -19,11 +19,11 @@ from capsnet.model.kinds.classifier.training.augmentation import turn
 from capsnet.model.kinds.classifier.training.naming import Naming, turned
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.kinds.classifier.training.validation import _likely_cause
+from capsnet.model.recipe import Recipe
 from capsnet.model.tasks.base import run_each
 from capsnet.model.training import run, train
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import read_progress
 from capsnet.model.training.validation import live_model
 from tests.needles import FOLDER, MEASURER, needle, needles, write_needles

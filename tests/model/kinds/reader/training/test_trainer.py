@@ -16,10 +16,10 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.kinds.reader.data import field_samples
 from capsnet.model.kinds.reader.training.fields import load_fields
 from capsnet.model.kinds.reader.training.trainer import ReaderTrainer
+from capsnet.model.recipe import Recipe
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.inputs import RunInputs
-from capsnet.model.training.recipe import Recipe
 from capsnet.model.training.state import read_progress, state_file
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN
 from tests.pretend_cuda import on_gpu, pretend_cuda

@@ -4,7 +4,7 @@ import base64
 import csv
 import io
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from pathlib import Path
 from statistics import fmean, median
@@ -14,9 +14,9 @@ from PIL import Image, ImageDraw, ImageOps
 from capsnet.model.data.samples import Sample, as_one
 from capsnet.model.data.text import printable, to_csv, unguarded
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation.answers import Answer, worst_first
+from capsnet.model.evaluation.answers import Answer, SomeAnswer, worst_first
 from capsnet.model.images.decode import decode, open_image
-from capsnet.model.system.outputs import check_outputs, write_output
+from capsnet.model.system.outputs import check_outputs
 
 _MOST_PICTURES = 1000  # about 10 MB
 _THUMBNAIL = (240, 180)
@@ -69,7 +69,7 @@ def _is_page(file: Path) -> bool:
 
 
 def _is_uncorrected_table(file: Path, samples: Callable[[], list[Sample]]) -> bool:
-    """It is spelled as `_table` spells it, has a model's statuses, and has the data's own labels and values."""
+    """It is spelled as `mistakes_table` spells it, has a model's statuses, and has the data's own labels and values."""
     content = file.read_bytes()
     header, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     names = header[len(_COLUMNS) :: 3]
@@ -89,16 +89,12 @@ def _is_uncorrected_table(file: Path, samples: Callable[[], list[Sample]]) -> bo
     )
 
 
-def write_mistakes(answers: list[Answer], title: str, file: Path) -> None:
-    mistakes = worst_first(answers)
-    write_output(file, _table(mistakes) if file.suffix.lower() == ".csv" else _page(mistakes, answers, title))
-
-
 def _header(measures: list[str]) -> list[str]:
     return _COLUMNS + [name + suffix for name in measures for suffix in ("", "_answer", "_margin")]
 
 
-def _table(mistakes: list[Answer]) -> bytes:
+def mistakes_table(answers: Sequence[Answer]) -> bytes:
+    mistakes = worst_first(answers)
     names = list(dict.fromkeys(measured.name for one in mistakes for measured in one.measures))
     rows = [[*_header(names), "rival", "index"]]
     for one in mistakes:
@@ -109,13 +105,14 @@ def _table(mistakes: list[Answer]) -> bytes:
     return to_csv(rows)
 
 
-def _page(mistakes: list[Answer], answers: list[Answer], title: str) -> bytes:
+def mistakes_page(answers: Sequence[Answer], title: str) -> bytes:
+    mistakes = worst_first(answers)
     measured = [each for answer in answers for each in answer.measures]
     summary = ""
     for name in dict.fromkeys(each.name for each in measured):
         errors = [each.error for each in measured if each.name == name]
         summary += (
-            f"The error of {_text(name)} has a median of {median(errors):.3g} and a mean of {fmean(errors):.3g}. "
+            f"The error of {html_text(name)} has a median of {median(errors):.3g} and a mean of {fmean(errors):.3g}. "
         )
     wrong = sum(not mistake.right or mistake.outside_margin for mistake in mistakes)
     others = "far off or uncertain" if measured else "right but uncertain"
@@ -124,32 +121,37 @@ def _page(mistakes: list[Answer], answers: list[Answer], title: str) -> bytes:
     summary += "The worst come first. Where the model is sure of a wrong answer, check the label."
     if any(each.full_turn for each in measured):
         summary += " The blue arrow is the answer and the green line is the label, both with 0 straight up."
+    return page_of(title, summary, mistakes, _figure)
+
+
+def page_of(title: str, summary: str, mistakes: Sequence[SomeAnswer], figure: Callable[[SomeAnswer], str]) -> bytes:
+    """`summary` and each `figure` are HTML."""
     if len(mistakes) > _MOST_PICTURES:
         summary += f" These are the first {_MOST_PICTURES}: a name that ends in .csv lists them all."
-    figures = "\n".join(map(_figure, mistakes[:_MOST_PICTURES]))
-    return _PAGE.format(title=_text(title), summary=summary, figures=figures).encode()
+    figures = "\n".join(map(figure, mistakes[:_MOST_PICTURES]))
+    return _PAGE.format(title=html_text(title), summary=summary, figures=figures).encode()
 
 
 def _figure(mistake: Answer) -> str:
     sample = mistake.sample
     lines = [
-        f"{_text(one.name)}: <b>{one.truth:g}</b>, measured as <b>{one.given:g}</b> ± {one.margin:g}"
+        f"{html_text(one.name)}: <b>{one.truth:g}</b>, measured as <b>{one.given:g}</b> ± {one.margin:g}"
         for one in mistake.measures
     ]
     notes: list[str] = [mistake.status]
     if mistake.reason:
         notes = [f"{mistake.status}: {_DOUBTS.get(mistake.reason, mistake.reason.replace('_', ' '))}"]
     if mistake.rival or not (mistake.right and mistake.measures):  # a single class says nothing
-        lines += [f"Label: <b>{_text(mistake.truth)}</b>", f"Answer: <b>{_text(mistake.given or '')}</b>"]
+        lines += [f"Label: <b>{html_text(mistake.truth)}</b>", f"Answer: <b>{html_text(mistake.given or '')}</b>"]
         notes += [f"confidence {_confidence(mistake)}"] * (mistake.confidence is not None)
     if mistake.rival:
-        lines.append(f"Next likeliest: <b>{_text(mistake.rival[0])}</b>, of length {mistake.rival[1]:.2f}")
+        lines.append(f"Next likeliest: <b>{html_text(mistake.rival[0])}</b>, of length {mistake.rival[1]:.2f}")
     kind = "doubtful" if mistake.right and mistake.status == "uncertain" and not mistake.outside_margin else "wrong"
     place = sample.path if sample.index is None else f"index {sample.index} ({sample.split})"
     return (
         f'<figure class="{kind}"><img alt="" src="{_thumbnail(mistake)}">'
         f"<figcaption><strong>{_verdict(mistake)}</strong><br>{'<br>'.join(lines)}"
-        f"<small>{_text(', '.join(notes))}</small><small>{_text(place)}</small></figcaption></figure>"
+        f"<small>{html_text(', '.join(notes))}</small><small>{html_text(place)}</small></figcaption></figure>"
     )
 
 
@@ -198,5 +200,5 @@ def _confidence(mistake: Answer) -> str:
     return "" if mistake.confidence is None else f"{mistake.confidence:.3f}"
 
 
-def _text(text: str) -> str:
+def html_text(text: str) -> str:
     return escape(printable(text))

@@ -1,16 +1,11 @@
 """A classifier's answers, beside the right ones."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capsnet.model.arrays import Floats, Integers
-
-ENOUGH_IMAGES = 200  # with fewer, an error of 10% is not known to within 5 points
-_Z = 1.96  # standard deviations that hold 95% of a normal distribution
-
 
 Marks = NDArray[np.bool_]  # [N, J]: whether each image has each class
 
@@ -52,9 +47,3 @@ class Scores:
         if not self.several:
             answers = np.where(self.targets < 0, answers, self.lengths.argmax(axis=1)[:, None] == classes)
         return Outcome(np.asarray(truth), answers)
-
-
-def error_range(wrong: int, images: int) -> tuple[float, float]:
-    """Where the error on many more such images lies, 19 times in 20: Wilson's interval."""
-    middle, reach = wrong + _Z**2 / 2, _Z * math.sqrt(wrong * (images - wrong) / images + _Z**2 / 4)
-    return max(0, (middle - reach) / (images + _Z**2)), min(1, (middle + reach) / (images + _Z**2))

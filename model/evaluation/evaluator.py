@@ -1,0 +1,71 @@
+"""What `capsnet evaluate` and `capsnet calibrate` ask of a kind of model."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import replace
+from typing import Generic
+
+import numpy as np
+
+from capsnet.model.checkpoint.card import Card
+from capsnet.model.data.listing import check_encoding
+from capsnet.model.data.samples import UNREADABLE, Sample, usable
+from capsnet.model.errors import CapsnetError
+from capsnet.model.evaluation.answers import SomeAnswer
+from capsnet.model.evaluation.confidence import least_score
+from capsnet.model.evaluation.mistakes import mistakes_page, mistakes_table
+from capsnet.model.evaluation.report import Report, Tally, Tightened
+from capsnet.model.recipe import Recipe
+from capsnet.model.tasks.model import Model
+
+
+class Evaluator(ABC, Generic[SomeAnswer]):
+    """It measures a model through the path that serves it. An answer is to one image."""
+
+    def __init__(self, model: Model, iterations: int | None = None) -> None:
+        self.model, self.iterations = model, iterations
+
+    @abstractmethod
+    def samples(self, recipe: Recipe) -> list[Sample]:
+        """What the recipe's data lists, with those that are left out."""
+
+    @abstractmethod
+    def measure(self, samples: list[Sample]) -> tuple[Report, list[SomeAnswer]]:
+        """Unreadable images are logged, and get no answer."""
+
+    @abstractmethod
+    def demanding(self, score: float) -> Card:
+        """The card with which only answers of this score are `ok`.
+
+        It loosens no threshold: they also keep out words, scribbles and other things that labelled data lacks.
+        """
+
+    def evaluate(self, samples: list[Sample]) -> tuple[Report, list[SomeAnswer]]:
+        report, answers = self.measure(kept := usable(samples))
+        reasons = Counter(sample.left_out for sample in samples if sample.left_out)
+        reasons += Counter({UNREADABLE: len(kept) - len(answers)})
+        return replace(report, skipped=reasons.total(), left_out=dict(reasons)), answers
+
+    def mistakes_page(self, answers: list[SomeAnswer], title: str) -> bytes:
+        return mistakes_page(answers, title)
+
+    def mistakes_table(self, answers: list[SomeAnswer]) -> bytes:
+        return mistakes_table(answers)
+
+    def tighten(self, samples: list[Sample], max_error: float) -> Tightened:
+        report, answers = self.evaluate(samples)
+        if not (passed := [answer for answer in answers if answer.status == "ok"]):
+            raise CapsnetError(
+                f"{report.model} answers `ok` to none of these images, which leaves nothing to calibrate"
+            )
+        right, scores = np.array([one.right for one in passed]), np.array([one.clarity for one in passed], np.float32)
+        least = least_score(scores, right, max_error)
+        before, after = (Tally(len(kept), int((~kept).sum())) for kept in (right, right[scores >= least]))
+        return Tightened(self.demanding(least), len(answers), before, after, report.left_out)
+
+
+def labelled_samples(model: Model, recipe: Recipe) -> list[Sample]:
+    """Refuses the options that are not for this kind of model."""
+    recipe.check_for(model.checkpoint.card.preset)
+    check_encoding(recipe.sources, recipe.encoding)
+    return model.checkpoint.kind.evaluator(model).samples(recipe)
