@@ -105,10 +105,10 @@ def cnn(name: str, folder: Path, hardware: Hardware, out: Path, **options: Any) 
     card, schedule = trainer.validator.card, trainer.schedule
     assert isinstance(trainer.network, CapsuleNetwork)
     hardware.place(network := PlainCnn(trainer.network, card))
-    optimizer = make_optimizer(network)
+    optimizer = make_optimizer(network, trainer.chosen.muon)
     for step, batch in enumerate(trainer.batches(0)):
         for group in optimizer.param_groups:
-            group["lr"] = schedule.learning_rate_at(step)
+            group["lr"] = group["lr_scale"] * schedule.learning_rate_at(step)
         optimizer.zero_grad()
         with hardware.autocast():
             loss = network(**batch)

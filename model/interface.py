@@ -14,6 +14,7 @@ from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.box import parse_box
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
+from capsnet.model.kinds.finder.results import Finding
 from capsnet.model.kinds.reader.forms.results import FormReading
 from capsnet.model.kinds.reader.results import Reading
 from capsnet.model.options import LARGEST_COMPONENT, POSE_DIM, Ink, Preprocess
@@ -134,6 +135,33 @@ class ImageMethods(ABC):
     ) -> list[Reading | Failure]:
         options = {"ink": ink, "digits": digits, "decimals": decimals, "couplings": couplings}
         return self._many(images, Question("read", Reading, box=box, **options))
+
+    def find(
+        self,
+        image: ImageSource,
+        *,
+        box: GivenBox = None,
+        threshold: float | None = None,
+        thing_size: float | None = None,
+        maps: bool = False,
+        couplings: bool = False,
+    ) -> Finding:
+        """Every thing in the image. `thing_size` is a typical one's length, in an image framed unlike training's."""
+        options = {"threshold": threshold, "thing_size": thing_size, "maps": maps, "couplings": couplings}
+        return self._one(image, Question("find", Finding, box=box, **options))
+
+    def find_many(
+        self,
+        images: Images,
+        *,
+        box: GivenBox = None,
+        threshold: float | None = None,
+        thing_size: float | None = None,
+        maps: bool = False,
+        couplings: bool = False,
+    ) -> list[Finding | Failure]:
+        options = {"threshold": threshold, "thing_size": thing_size, "maps": maps, "couplings": couplings}
+        return self._many(images, Question("find", Finding, box=box, **options))
 
     def read_form(
         self,

@@ -37,15 +37,26 @@ class Recipe:
     encoding: str | None = option("Of a CSV, such as windows-1252. [default: utf-8]", of_data=True)
     fields: str | None = option("A form's boxes, if DATA is its corrected table.", "reader", of_data=True)
     reference: str | None = option("The page on which the boxes of --fields were traced.", "reader", of_data=True)
-    preset: AnyPreset | None = option("pretrained: for photos. reader: for whole numbers. [default: compact]")
+    direction: str | None = option(
+        "The two keypoints, by name or by index from 0, that give a thing's direction.",
+        "finder",
+        of_data=True,
+        metavar="TAIL,HEAD",
+    )
+    thing_size: float | None = option(
+        "How many pixels long a typical thing is. Bare points need it.", "finder", of_data=True, ge=1
+    )
+    preset: AnyPreset | None = option(
+        "pretrained: for photos. reader: for whole numbers. finder: for where things are. [default: compact]"
+    )
     backbone: str | None = option(
         "A Hugging Face NAME[@REVISION] or folder. [default: facebook/dinov2-small]", "classifier"
     )
     softmax_over: SoftmaxAxis | None = option("[default: parents; for one class: inputs]")
     iterations: int | None = option("Routing iterations.", ge=1, le=MAX_ITERATIONS)
     capsule_types: int | None = option(
-        "In each cell. Fewer are faster. [default: 32; conv, or with measures: 8]",
-        "classifier",
+        "In each cell. Fewer are faster. [default: 32; conv, or with measures: 8; finder: 4]",
+        "classifier finder",
         ge=1,
         le=256,
         pretrained=(),
@@ -54,9 +65,13 @@ class Recipe:
         "[default: digit for mnist, pad for pretrained, crop for --turn, else resize]", "classifier"
     )
     size: int | None = option(
-        "The input's side. [default: the images', from 28 to 48; pretrained: 168 or 224]", "classifier"
+        "The input's side. [default: the images', from 28 to 48; pretrained: 168 or 224]. "
+        "For a finder, a typical thing's length as the network sees it. [default: 32]",
+        "classifier finder",
     )
-    channels: Literal[1, 3] | None = option("[default: 3 if the images have colour]", "classifier", pretrained=(3,))
+    channels: Literal[1, 3] | None = option(
+        "[default: 3 if the images have colour]", "classifier finder", pretrained=(3,)
+    )
     decoder: bool | None = option("Learn reconstructions too. [default: decoder]", "classifier", pretrained=(False,))
     attributes: bool | None = option(
         "Name slant, thickness and width in the poses. [default: as in --init, else not]", "classifier"
@@ -68,23 +83,26 @@ class Recipe:
         metavar="COLUMN[:PERIOD]",
     )
     turn: Switch = option(
-        "Things lie at any angle: turn the images, and the measure that wraps with them.", "classifier"
+        "Things lie at any angle: turn the images, and the measure that wraps with them.", "classifier finder"
     )
     anticlockwise: Switch = option("With --turn: the measure rises that way.", "classifier")
     init: str | None = option("Fine-tune this checkpoint; its classes may differ.")
     keep_classes: Switch = option("Keep the classes of --init that DATA lacks.", "classifier")
     augment: Augmentation | None = option(
-        "[default: chosen from the data]", "classifier", pretrained=("none", "mirror")
+        "[default: chosen from the data]",
+        "classifier finder",
+        pretrained=("none", "mirror"),
+        finder=("upright", "mirror"),
     )
     generate: int | None = option(
         "Add this many generated digits and non-digits. 0: no negatives either.",
-        "classifier reader",
         ge=0,
         pretrained=(0,),
+        finder=(0,),
     )
     fonts: str | None = option("A folder of fonts for --generate.", "classifier reader", pretrained=())
     negatives: str | None = option(
-        "A folder of photos of something else, to learn to refuse.", "classifier", pretrained=()
+        "A folder of photos of something else, to learn to refuse.", "classifier finder", pretrained=()
     )
     epochs: int | None = option("[default: 10 to 100, more for fewer images]", ge=1)
     batch_size: int | None = option("Over all processes. [default: 32 to 128]", ge=2)

@@ -57,6 +57,7 @@ KINDS = {
     for kind in (
         Kind("classifier", presets=("compact", "paper", "conv", "pretrained")),
         Kind("reader", presets=("reader",)),
+        Kind("finder", presets=("finder",)),
     )
 }
 PRESETS = {preset: kind for kind in KINDS.values() for preset in kind.presets}  # the first is the default

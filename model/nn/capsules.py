@@ -175,6 +175,10 @@ class ConvCapsules(RoutingLayer):
         routing = self._route(windows.flatten(0, 2), self.W, positions=rows * columns)
         return CapsuleMap(routing.poses.unflatten(0, (-1, rows, columns)), routing.couplings)
 
+    def route_windows(self, windows: Tensor) -> Iterations:
+        """Route only some positions, whose inputs are `windows` [N, I, D]."""
+        return self._route(windows, self.W)
+
     def windows(self, u: Tensor) -> Tensor:
         """Each position's inputs, [B, rows, columns, I, D]. I counts a window's rows, then columns, then types."""
         (height, width), (down, across), (top, left) = self.window, self.stride, self.padding

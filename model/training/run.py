@@ -10,7 +10,7 @@ from capsnet.model.checkpoint.folder import CURVES, METRICS, SPLITS, Checkpoint,
 from capsnet.model.data.listing import check_encoding
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds import PRESETS
+from capsnet.model.kinds import KINDS, PRESETS
 from capsnet.model.recipe import Recipe
 from capsnet.model.system.atomic import check_writable, settle
 from capsnet.model.system.stopping import Stopped, saying_how_far
@@ -82,4 +82,8 @@ def _load_trainer(inputs: RunInputs[Any], samples: list[Sample] | None) -> Train
         raise CapsnetError(f"--preset must be {preset}, as in the --init checkpoint")
     recipe.check_for(preset)
     check_encoding(recipe.sources, recipe.encoding)
+    for kind in KINDS.values():
+        if preset not in kind.presets and not samples and any(map(kind.trainer.recognises, recipe.sources)):
+            step = f"leave --init out, or name a {kind.name}" if start else f"add --preset {kind.presets[0]}"
+            raise CapsnetError(f"these are labels for a {kind.name}, which {kind.card.purpose}: {step}")
     return PRESETS[preset].trainer.load(inputs, samples)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.images.preprocess import Prepared
 from capsnet.model.kinds.classifier.architecture import ReceptiveField
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierArchitecture, ClassifierCard
 from capsnet.model.kinds.classifier.reconstruct import ReconstructQuery
 from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.checkpoint.card import Card
 from capsnet.model.kinds.classifier.architecture import Architecture
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.calibration import Calibration
 from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture
 from capsnet.model.options import Method

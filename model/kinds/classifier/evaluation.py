@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.data.listing import list_with_left_out
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.data.samples import ONLY_CLASS, Sample, as_one
@@ -17,7 +18,6 @@ from capsnet.model.evaluation.answers import Answer, Measured, how_far
 from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
 from capsnet.model.evaluation.evaluator import Evaluator
 from capsnet.model.evaluation.report import Report, Tightened, count_lines, coverage_lines, error_lines, percent
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.calibration import Calibration
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.measures import MeasureReport, report_measure

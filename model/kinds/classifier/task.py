@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from capsnet.model.arrays import Bounds, Floats
+from capsnet.model.checkpoint.attributes import read_attributes
 from capsnet.model.checkpoint.card import Graph
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import Opened
 from capsnet.model.images.preprocess import Prepared, prepare, to_input, to_picture
-from capsnet.model.kinds.classifier.attributes import read_attributes
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
 from capsnet.model.kinds.classifier.results import Capsules, Classification, ConvLayer, Explanation, Routing

@@ -1,8 +1,10 @@
 """Pictures of something else, from which a network learns what is not its thing. All are grey or RGB."""
 
+import logging
 import string
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,9 +12,17 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
 from capsnet.model.arrays import Floats, Raster
+from capsnet.model.data.text import printable
+from capsnet.model.errors import CapsnetError
+from capsnet.model.images.decode import decode, open_image
+from capsnet.model.images.files import image_files
+from capsnet.model.images.ink.paper import shrink
 from capsnet.model.training.generated.glyphs import Points, spline
 from capsnet.model.training.generated.wording import pick
 
+log = logging.getLogger(__name__)
+
+_PHOTO_SIDE = 200  # pixels that a photo keeps
 _SIDE = 128  # at which they are drawn
 _PHOTO_SHARE = 0.3  # of the pictures, where the user gives photos
 
@@ -29,6 +39,21 @@ def draw_negative(random: Generator, photos: Sequence[Raster] = (), strokes: boo
     picture = pick(kinds, random)(random).clip(0, 255).astype(np.uint8)
     side = pick((_SIDE, int(random.integers(24, 64))), random)
     return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def load_photos(folder: str) -> list[Raster]:
+    """Of something else. Their subfolders mean nothing."""
+    if not Path(folder).is_dir():
+        raise CapsnetError(f"--negatives {folder} is not a folder")
+    photos = []
+    for file in image_files(Path(folder)):
+        try:
+            photos.append(shrink(decode(open_image(file)).pixels, _PHOTO_SIDE))
+        except CapsnetError as error:
+            log.warning("skipped %s", printable(f"{file}: {error}"))
+    if not photos:
+        raise CapsnetError(f"--negatives {folder} holds no readable image")
+    return photos
 
 
 def _objects(random: Generator) -> Raster:

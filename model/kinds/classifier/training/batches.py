@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from capsnet.model.arrays import Floats, Integers
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.data.dataset import NO_CLASS, Catalogue, Dataset
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.augmentation import augment, obscure, spoil
 from capsnet.model.kinds.classifier.training.hyperparameters import Hyperparameters

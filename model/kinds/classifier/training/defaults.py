@@ -7,12 +7,12 @@ from typing import TypeVar, cast
 
 import numpy as np
 
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.data.dataset import Catalogue, Dataset
 from capsnet.model.data.loading import survey
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.classifier.architecture import MAX_SIZE, MIN_SIZE, Architecture
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.measures import choose_measures
 from capsnet.model.options import Augmentation, ClassifierPreset, Method, SoftmaxAxis

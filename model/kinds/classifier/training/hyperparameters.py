@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.kinds.classifier.training.defaults import given
 from capsnet.model.kinds.classifier.training.objective import Penalties
 from capsnet.model.options import ClassifierPreset, SoftmaxAxis
@@ -15,6 +15,7 @@ class Hyperparameters:
     images_shown: int = 200_000  # in a run of 10 to 100 epochs
     least_in_epoch: int = 0  # fewer images are repeated up to this many
     learning_rate: float = 3e-3
+    muon: float = 0  # the filters' learning rate under Muon, as a multiple of that one. With 0 they take AdamW's steps
     dropout: float = 0
     sparsity: float = 0
     evenness: float = 0
@@ -24,7 +25,7 @@ class Hyperparameters:
 _BY_PRESET: dict[ClassifierPreset, Hyperparameters] = {
     # Without the sparsity, every input capsule fires a little for every image. No vote is then long enough
     # to win its coupling, and the couplings stay nearly uniform.
-    "compact": Hyperparameters(dropout=0.4, sparsity=0.03),
+    "compact": Hyperparameters(muon=1, dropout=0.4, sparsity=0.03),
     "paper": Hyperparameters(learning_rate=1e-3),
     "conv": Hyperparameters(),
     # A backbone's cells all see the whole image. A cost on evenness shortens the capsules of those that add little.
@@ -43,7 +44,7 @@ def choose_hyperparameters(
         shown = 300_000 if any(measure.turning for measure in measures) else 150_000  # every angle is a new picture
         usual = replace(usual, images_shown=shown, least_in_epoch=_LEAST_IN_EPOCH, dropout=0)
         if classes == 1:  # with no classes to learn, smaller steps end in more precise values
-            usual = replace(usual, learning_rate=1e-3)
+            usual = replace(usual, learning_rate=1e-3, muon=2 * usual.muon)
     if recipe.generate:  # so varied a set wakes more input capsules, which evens out the couplings
         usual = replace(usual, sparsity=2 * usual.sparsity)
     if recipe.keep_classes:  # small steps, taken mostly on what the model knows already

@@ -18,10 +18,11 @@ from capsnet.model.kinds.classifier.network import CapsuleNetwork
 from capsnet.model.kinds.classifier.training import defaults
 from capsnet.model.kinds.classifier.training.introduction import introduce
 from capsnet.model.kinds.classifier.training.measures import choose_measures
-from capsnet.model.kinds.classifier.training.negatives import Negatives, load_photos
+from capsnet.model.kinds.classifier.training.negatives import Negatives
 from capsnet.model.kinds.classifier.training.stem import Completed
 from capsnet.model.training.generated.digits.mixture import generate
 from capsnet.model.training.generated.fonts import Fonts
+from capsnet.model.training.generated.negatives import load_photos
 from capsnet.model.training.inputs import RunInputs
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.spreadsheet import heading_word
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.recipe import Recipe
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.kinds.classifier.training.augmentation import restyle, turn
 from capsnet.model.kinds.classifier.training.strokes import measure
 

@@ -1,9 +1,7 @@
 """The pictures of no class that every learned stem is shown, so that it learns what is not its thing."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,18 +10,11 @@ from torch import nn
 from tqdm import tqdm
 
 from capsnet.model.arrays import Floats, Pixels, Raster
-from capsnet.model.data.text import printable
-from capsnet.model.errors import CapsnetError
-from capsnet.model.images.decode import decode, open_image
-from capsnet.model.images.files import image_files
-from capsnet.model.images.ink.paper import shrink
+from capsnet.model.images.decode import open_image
 from capsnet.model.images.preprocess import prepare
 from capsnet.model.options import Method
 from capsnet.model.training.generated.negatives import draw_negative
 
-log = logging.getLogger(__name__)
-
-_PHOTO_SIDE = 200  # pixels that a photo keeps
 _HELD_OUT = 1 / 6  # of the pictures, and of the user's photos
 _MISTAKEN = 0.35  # a negative to which the earlier model gives this length is a hard one,
 _HARD_REPEATS = 5  # and is shown this many times as often
@@ -55,21 +46,6 @@ class Negatives:
         if earlier is None:
             return self.train
         return self.train.repeat(np.where(longest(earlier, self.train) > _MISTAKEN, _HARD_REPEATS, 1), axis=0)
-
-
-def load_photos(folder: str) -> list[Raster]:
-    """Of something else. Their subfolders mean nothing."""
-    if not Path(folder).is_dir():
-        raise CapsnetError(f"--negatives {folder} is not a folder")
-    photos = []
-    for file in image_files(Path(folder)):
-        try:
-            photos.append(shrink(decode(open_image(file)).pixels, _PHOTO_SIDE))
-        except CapsnetError as error:
-            log.warning("skipped %s", printable(f"{file}: {error}"))
-    if not photos:
-        raise CapsnetError(f"--negatives {folder} holds no readable image")
-    return photos
 
 
 @torch.no_grad()

@@ -6,7 +6,7 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.kinds.classifier.network import Decoder
 from capsnet.model.kinds.classifier.training.naming import Naming
 from capsnet.model.kinds.classifier.training.stem import Trainable

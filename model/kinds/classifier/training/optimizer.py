@@ -1,20 +1,17 @@
 """The optimizer."""
 
-import torch
 from torch import nn
 
 from capsnet.model.nn.capsules import RoutingLayer
+from capsnet.model.training.muon import WEIGHT_DECAY, Muon
 
-WEIGHT_DECAY = 0.05
 
-
-def make_optimizer(network: nn.Module) -> torch.optim.Optimizer:
-    """Each group's `lr_scale` multiplies the schedule's learning rate."""
+def make_optimizer(network: nn.Module, muon: float) -> Muon:
+    """Every convolution but the first takes Muon's steps, at `muon` times the learning rate. With 0, none does."""
     layers = [module for module in network.modules() if isinstance(module, RoutingLayer)]
-    others = [p for p in network.parameters() if all(p is not layer.W for layer in layers)]
-    groups = [
-        {"params": [p for p in others if p.ndim > 1], "lr_scale": 1, "weight_decay": WEIGHT_DECAY},
-        {"params": [p for p in others if p.ndim == 1], "lr_scale": 1},
-    ]
+    filters = [module.weight for module in network.modules() if isinstance(module, nn.Conv2d)][1:] if muon else []
+    special = {id(p) for p in (*filters, *(layer.W for layer in layers))}
+    decaying = [p for p in network.parameters() if p.ndim > 1 and id(p) not in special]
+    groups = [{"params": decaying, "lr_scale": 1, "weight_decay": WEIGHT_DECAY}]
     groups += [{"params": [layer.W], "lr_scale": 25 * layer.initial_scale} for layer in layers]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    return Muon(network, filters, groups, muon)

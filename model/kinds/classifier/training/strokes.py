@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from capsnet.model.kinds.classifier.attributes import Attribute
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.kinds.classifier.training.augmentation import pixel_centres
 
 _TAIL = 0.01  # the share of the ink on each side that a width leaves out

@@ -42,6 +42,10 @@ log = logging.getLogger(__name__)
 
 
 class ClassifierTrainer:
+    @staticmethod
+    def recognises(data: str) -> bool:
+        return False
+
     @classmethod
     def load(cls, inputs: RunInputs[ClassifierCard], samples: list[Sample] | None = None) -> Self:
         """`samples` stand in for the recipe's sources."""
@@ -61,7 +65,7 @@ class ClassifierTrainer:
         measures = choose_measures(recipe, inputs.start_card)
         values = true_values(measures, data, recipe)
         measures = with_scales(measures, values[data.train], inputs.start_card)
-        self._chosen = chosen = choose_hyperparameters(recipe, a.preset, a.classes, measures)
+        self.chosen = chosen = choose_hyperparameters(recipe, a.preset, a.classes, measures)
         self.schedule = choose_schedule(
             inputs,
             len(epoch_order(data, chosen, recipe.seed, 0)),
@@ -81,7 +85,7 @@ class ClassifierTrainer:
         named = defaults.choose_naming(recipe, inputs.start_card) and not data.several
         attributes = stroke_attributes(a.size) if named else measures
         self.objective = Objective(network, choose_penalties(chosen, a.softmax_over), attributes).to(hardware.device)
-        self.optimizer = make_optimizer(network)
+        self.optimizer = make_optimizer(network, chosen.muon)
         self.digest = _digest(data, values) + stem.origin
         card = ClassifierCard(
             format=FORMAT,
@@ -112,7 +116,7 @@ class ClassifierTrainer:
         self.network.train()
         fades = self.network.architecture.softmax_over == "parents"
         share = min(1, int(20 * (1 - self.schedule.done(step))) / 4) if fades else 1
-        self.network.classes.dropout = share * self._chosen.dropout
+        self.network.classes.dropout = share * self.chosen.dropout
         if self._inputs.recipe.keep_classes:
             self.stem.hold_still()
 

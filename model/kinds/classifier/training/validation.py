@@ -9,10 +9,9 @@ import numpy as np
 import torch
 
 from capsnet.model.arrays import Floats, Integers
+from capsnet.model.checkpoint.attributes import Attribute, errors_and_sureness, with_margins
 from capsnet.model.images.preprocess import Prepared
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.measures import errors_and_sureness, with_margins
 from capsnet.model.kinds.classifier.results import Capsules
 from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.kinds.classifier.task import ClassifyQuery

@@ -25,12 +25,12 @@ from capsnet.model.kinds.reader.training.batches import ReaderBatches, collate
 from capsnet.model.kinds.reader.training.fields import RealFields, load_fields, load_sources
 from capsnet.model.kinds.reader.training.generated import draw_field
 from capsnet.model.kinds.reader.training.objective import ReaderObjective
-from capsnet.model.kinds.reader.training.optimizer import ReaderOptimizer
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import attempt
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.muon import Muon
 from capsnet.model.training.trainer import Assessment
 from capsnet.model.training.validation import keeps_calibration, live_model
 
@@ -45,7 +45,16 @@ _MOST_GENERATED_TO_VALIDATE = 1200
 _FROZEN_FROM = 0.7
 
 
+def make_optimizer(network: ReaderNetwork) -> Muon:
+    filters = [p for part in (network.stem[1:], network.context) for p in part.parameters() if p.ndim > 1]
+    return Muon(network, filters, [{"params": [network.classes.W], "lr_scale": 4}])
+
+
 class ReaderTrainer:
+    @staticmethod
+    def recognises(data: str) -> bool:
+        return False
+
     @classmethod
     def load(cls, inputs: RunInputs[ReaderCard], samples: list[Sample] | None = None) -> Self:
         recipe, start = inputs.recipe, inputs.start_card
@@ -80,7 +89,7 @@ class ReaderTrainer:
             self.network.with_weights(start)
         hardware.place(self.network)
         self.objective = ReaderObjective(self.network).to(hardware.device)
-        self.optimizer = ReaderOptimizer(self.network)
+        self.optimizer = make_optimizer(self.network)
         texts = [field.text for field in real.train]
         self.digest = hashlib.sha256(repr((texts, real.held_out)).encode()).hexdigest()
 

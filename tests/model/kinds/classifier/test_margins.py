@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from capsnet.model.checkpoint.attributes import Attribute, read_attributes, with_margins
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer, Measured, worst_first
-from capsnet.model.kinds.classifier.attributes import Attribute, read_attributes
-from capsnet.model.kinds.classifier.measures import report_measure, with_margins
+from capsnet.model.kinds.classifier.measures import report_measure
 
 ANGLE = Attribute("angle", 0, "degrees", 1 / 0.6, 0, period=360, margins=(180, 2))
 

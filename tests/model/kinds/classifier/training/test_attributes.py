@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from capsnet.model import CapsnetError, Predictor
-from capsnet.model.kinds.classifier.attributes import read_attributes
+from capsnet.model.checkpoint.attributes import read_attributes
 from capsnet.model.kinds.classifier.training.naming import Naming
 from capsnet.model.kinds.classifier.training.strokes import measure, stroke_attributes
 from capsnet.model.training import run, train

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from capsnet.model import CapsnetError
+from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.images.decode import open_image
 from capsnet.model.images.preprocess import prepare
-from capsnet.model.kinds.classifier.attributes import Attribute
 from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.kinds.classifier.training import hyperparameters
 from capsnet.model.kinds.classifier.training.augmentation import turn

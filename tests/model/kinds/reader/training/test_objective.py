@@ -7,7 +7,7 @@ from capsnet.model.kinds.reader.network import ReaderNetwork
 from capsnet.model.kinds.reader.training.batches import collate
 from capsnet.model.kinds.reader.training.generated import LabelledStrip
 from capsnet.model.kinds.reader.training.objective import ReaderObjective
-from capsnet.model.kinds.reader.training.optimizer import ReaderOptimizer
+from capsnet.model.kinds.reader.training.trainer import make_optimizer
 from tests.pictures import digit
 
 SMALL = ReaderArchitecture(
@@ -28,7 +28,7 @@ def tensors(fields):
 def test_training_teaches_texts_lengths_and_boxes():
     torch.manual_seed(0)
     network, fields = ReaderNetwork(SMALL), [pasted("377", 0), pasted("730", 4), pasted("003", 2)]
-    objective, optimizer, batch = ReaderObjective(network), ReaderOptimizer(network), tensors(fields)
+    objective, optimizer, batch = ReaderObjective(network), make_optimizer(network), tensors(fields)
     for step in range(60):
         for group in optimizer.param_groups:
             group["lr"] = group["lr_scale"] * 0.005 * (1 - step / 60)

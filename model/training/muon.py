@@ -1,11 +1,10 @@
-"""A reader's optimizer: Muon (Keller Jordan and others) for the filters, and AdamW for the rest."""
+"""Muon (Keller Jordan and others) for a network's filters, and AdamW for the rest."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
-
-from capsnet.model.kinds.reader.network import ReaderNetwork
+from torch import Tensor, nn
 
 WEIGHT_DECAY = 0.05
 MOMENTUM = 0.9
@@ -13,23 +12,24 @@ MOMENTUM = 0.9
 _POLYNOMIAL, _ROUNDS = (3.4445, -4.7750, 2.0315), 4
 
 
-class ReaderOptimizer(torch.optim.AdamW):
-    """Steps each inner filter along its orthogonalised momentum."""
+class Muon(torch.optim.AdamW):
+    """Steps each of the `filters` along its orthogonalised momentum.
 
-    def __init__(self, network: ReaderNetwork) -> None:
-        filters = [p for part in (network.stem[1:], network.context) for p in part.parameters() if p.ndim > 1]
-        special = {id(p) for p in (*filters, network.classes.W)}
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in network.parameters() if id(p) not in special], "lr_scale": 1},
-            {"params": [network.classes.W], "lr_scale": 4},
-            {"params": filters, "lr_scale": 1},
-        ]
-        super().__init__(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    A group's `lr_scale` multiplies the schedule's learning rate. What is in none of `groups` has a scale of 1.
+    """
+
+    def __init__(
+        self, network: nn.Module, filters: Sequence[Tensor], groups: list[dict[str, Any]], filters_scale: float = 1
+    ) -> None:
+        groups = [*groups, {"params": filters, "lr_scale": filters_scale}]
+        special = {id(p) for group in groups for p in group["params"]}
+        rest = {"params": [p for p in network.parameters() if id(p) not in special], "lr_scale": 1}
+        super().__init__([rest, *groups], betas=(0.9, 0.99), weight_decay=0, fused=True)
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         group = self.param_groups[-1]
-        for weight in group["params"]:
+        for weight in (weight for weight in group["params"] if weight.grad is not None):
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
             momentum.lerp_(weight.grad, 1 - MOMENTUM)
             update = _orthogonalised(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
@@ -41,7 +41,6 @@ class ReaderOptimizer(torch.optim.AdamW):
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """`matrix` must be no taller than it is wide."""
     a, b, c = _POLYNOMIAL
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(_ROUNDS):

@@ -1,0 +1,50 @@
+"""A finder's route, its description, its tensors on /v2, and what the explorer page shows of it."""
+
+from typing import Any
+
+from pydantic import Field
+
+from capsnet.model.checkpoint.attributes import Attribute
+from capsnet.model.kinds.finder.card import FinderArchitecture, FinderCalibration, Framing
+from capsnet.model.kinds.finder.maps import SHORTEST
+from capsnet.model.kinds.finder.results import Finding
+from capsnet.model.kinds.finder.task import Find, FindQuery
+from capsnet.model.options import Preprocess
+from capsnet.model.results import Grid, fields
+from capsnet.model.tasks.api import Api, BoxParameters, ImageRoute, Info, Signature
+from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.model import Model
+
+
+class FindParameters(BoxParameters):
+    asks = (FindQuery,)
+
+    threshold: float | None = Field(None, ge=SHORTEST, le=1, description="The least length of a thing's capsule.")
+    thing_size: float | None = Field(
+        None, ge=1, description="How many pixels long a typical thing is, in a picture framed unlike training's."
+    )
+    maps: bool = Field(False, description="Add each class's map of lengths.")
+    couplings: bool = Field(False, description="Add each object's couplings.")
+
+
+class FinderInfo(Info):
+    architecture: FinderArchitecture
+    framing: Framing
+    calibration: FinderCalibration
+    angle: Attribute | None
+    input_grid: Grid
+
+
+class FinderApi(Api):
+    listed_as, info = "finders", FinderInfo
+    routes = (ImageRoute("find", "Every thing in a picture, with its place and direction", FindParameters, Finding),)
+    preview_side = 1600
+
+    def signature(self, model: Model) -> Signature:
+        return Signature({"status": None, "count": ()}, ("box", "threshold", "thing_size"), lambda _: FindParameters)
+
+    def explorer_query(self, preprocess: Preprocess) -> Query:
+        return FindQuery(maps=True, couplings=True)
+
+    def explored(self, task: Find, prepared: Any, all_inputs: bool) -> dict[str, Any]:
+        return fields(task.infer([prepared])[0])

@@ -1,0 +1,1 @@
+"""Train a finder on crops of labelled pictures."""
