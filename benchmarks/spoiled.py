@@ -4,8 +4,9 @@ import io
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from string import digits
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from benchmarks.sheets import MM, digit_ink, in_pixels, shifted
 from capsnet.model.arrays import Bounds
@@ -48,6 +49,10 @@ class Pen:
         self._put(ink, self._left, self._top)
         return text
 
+    def in_pencil(self) -> str:
+        self._shade = self.chance.randint(110, 170)
+        return self.clean()
+
     def struck_out(self) -> None:
         self._struck()
 
@@ -71,8 +76,11 @@ class Pen:
         return text
 
     def showing_through(self) -> None:
-        self._shade = self.chance.randint(200, 235)
-        self._put(ImageOps.mirror(self._number(2, 5)[1]), self._left, self._top)
+        """Half of the numbers have only digits that look the same in a mirror."""
+        self._shade = self.chance.randint(180, 235)
+        _, ink = self._number(2, 5, self.chance.choice([digits, "018"]))
+        blurred = ImageOps.expand(ink, round(MM)).filter(ImageFilter.GaussianBlur(self.chance.uniform(0.05, 0.25) * MM))
+        self._put(ImageOps.mirror(blurred), self._left - MM, self._top + self.chance.uniform(-3, 1) * MM)
 
     def _struck(self) -> float:
         """Returns where the stroke ends."""
@@ -85,9 +93,9 @@ class Pen:
             draw.line(ends, self._shade, self.chance.randint(2, 5))
         return xs[1]
 
-    def _number(self, fewest: int, most: int) -> tuple[str, Image.Image]:
+    def _number(self, fewest: int, most: int, characters: str = digits) -> tuple[str, Image.Image]:
         length = self.chance.randint(fewest, most)
-        text = str(self.chance.randrange(10 ** (length - 1), 10**length))
+        text = self.chance.choice(characters[1:]) + "".join(self.chance.choices(characters, k=length - 1))
         line, left = Image.new("L", (2 * length * self._height, self._height)), 0
         for digit in text:
             ink = ImageOps.contain(digit_ink(digit, self.chance), (self._height, self._height))

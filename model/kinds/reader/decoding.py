@@ -12,6 +12,7 @@ from capsnet.model.kinds.reader.pattern import SEPARATOR, Pattern
 
 # The prior probability that a field breaks the pattern which its caller gave. Numbers that break it count this much.
 _BREAKS_PATTERN = 0.02
+_CONCEIVABLE = 1e-3  # the chance from which a plain number is the best guess, however likely a date or a word is
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
@@ -19,7 +20,7 @@ _MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 class Decoded:
     text: str
     chance: float  # that `text` is right, before calibration
-    plausible: float  # that the line has the digits of `text`, or is a number that breaks the pattern
+    plausible: float  # that the line has its likeliest digits, whatever else it has, or breaks the pattern
     blank: float  # the chance that nothing is written
     fits: bool  # False if the ink says clearly that the pattern is wrong
     ambiguous: bool  # its only separator could as well mark thousands
@@ -35,7 +36,10 @@ class Decoded:
 
 
 def decode(beams: Sequence[Beam], pattern: Pattern) -> Decoded:
-    """Each beam counts alike. A text that is no number, such as a date, may give the best guess, but has no chance."""
+    """The answer is the likeliest plain number. Each beam counts alike.
+
+    If none is conceivable, as for a clear date, it is the digits and separators of the likeliest text.
+    """
     guesses, chances, misfits = defaultdict[str, float](float), defaultdict[str, float](float), 0.0
     sources: dict[str, tuple[float, int, str]] = {}
     for cut, beam in enumerate(beams):
@@ -51,14 +55,15 @@ def decode(beams: Sequence[Beam], pattern: Pattern) -> Decoded:
     fits = sum(chances.values()) >= _BREAKS_PATTERN * misfits
     if not guesses:
         return Decoded("", 0, misfits, blank, fits, False, 0, [])
-    answer = max(guesses, key=guesses.__getitem__)
+    number, likeliest = max(chances, key=chances.__getitem__), max(guesses, key=guesses.__getitem__)
+    answer = number if chances[number] >= _CONCEIVABLE else likeliest
     _, cut, text = sources[answer]
     starts = beams[cut][text].starts
     spans = list(zip(starts, (*starts[1:], None), strict=False))
     ambiguous = pattern.decimals is None and bool(_MAYBE_THOUSANDS.fullmatch(answer))
     chance = chances[answer] + ambiguous * chances[answer.replace(SEPARATOR, "")]
     chance /= 1 - (1 - _BREAKS_PATTERN) * min(misfits, 1)
-    plausible = misfits + sum(share for guess, share in guesses.items() if _digits(guess) == _digits(answer))
+    plausible = misfits + sum(share for guess, share in guesses.items() if _digits(guess) == _digits(likeliest))
     return Decoded(answer, chance, plausible, blank, fits, ambiguous, cut, [spans[k] for k in pattern.kept(text)])
 
 

@@ -5,7 +5,9 @@ from typing import Literal
 
 from capsnet.model.results import Bounds, Floats1, Floats3, Grid, Status, documented
 
-Reason = Literal["unclear", "does_not_fit", "several_numbers", "ambiguous_separator", "outside_box", "no_reference"]
+Reason = Literal[
+    "unclear", "faint", "does_not_fit", "several_numbers", "ambiguous_separator", "outside_box", "no_reference"
+]
 
 
 @documented

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capsnet.model.arrays import Bounds, Box, Pixels
+from capsnet.model.arrays import Bounds, Box, Pixels, Raster
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import Opened, decode
 from capsnet.model.images.ink.paper import shrink
@@ -13,6 +13,7 @@ from capsnet.model.kinds.reader.architecture import CHARACTERS
 from capsnet.model.kinds.reader.attempts import Attempt, LineReader
 from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.kinds.reader.line import FIELD_SIDE, Line, find_line
+from capsnet.model.kinds.reader.line.faintness import any_is_faint
 from capsnet.model.kinds.reader.pattern import Pattern
 from capsnet.model.kinds.reader.results import Character, Reading, Reason
 from capsnet.model.options import Ink
@@ -89,6 +90,7 @@ class Read(Task[Opened, Field, Reading]):
             "several_numbers": best.line.several,
             "does_not_fit": best.line.squeezed or not best.decoded.fits,
             "unclear": confidence < self.card.calibration.sure or not characters or overruled,
+            "faint": has_faint_digit(characters, field.pixels, field.bounds),
             "ambiguous_separator": best.decoded.ambiguous,
         }
         reason = next((reason for reason, holds in doubts.items() if holds), None)
@@ -121,3 +123,11 @@ class Read(Task[Opened, Field, Reading]):
             characters=characters,
             input_grid=self.card.architecture.input_grid if self.query.couplings else None,
         )
+
+
+def has_faint_digit(characters: Sequence[Character], pixels: Raster, bounds: Bounds) -> bool:
+    """`pixels` show the `bounds` of the upload."""
+    if not (boxes := [one.box for one in characters if one.character.isdigit()]):
+        return False
+    start, end = np.reshape(bounds, (2, 2))
+    return any_is_faint(pixels, (boxes - np.tile(start, 2)) * np.tile(pixels.shape[1::-1] / (end - start), 2))

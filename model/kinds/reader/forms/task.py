@@ -17,7 +17,7 @@ from capsnet.model.kinds.reader.forms.results import FailedPage, FieldReading, P
 from capsnet.model.kinds.reader.forms.surroundings import Surroundings
 from capsnet.model.kinds.reader.line import FIELD_SIDE
 from capsnet.model.kinds.reader.results import Reason
-from capsnet.model.kinds.reader.task import Read, ReadQuery
+from capsnet.model.kinds.reader.task import Read, ReadQuery, has_faint_digit
 from capsnet.model.options import MAX_PIXELS, Ink
 from capsnet.model.tasks.base import Task
 from capsnet.model.tasks.model import Model
@@ -160,7 +160,11 @@ class ReadForm(Task[PlacedField, PlacedField, FieldReading]):
         read, (pixels, to_upload) = self._reads[field.name], field.cut()
         [reading] = read.infer([read.field(pixels, (0, 0, *size_of(pixels)))])
         characters = [replace(one, box=moved_box(one.box, to_upload)) for one in reading.characters]
-        if reason := self.form.doubt(field):
+        reason, page = self.form.doubt(field), field.page
+        # The cut may show no print to compare the ink with, so the page around it is looked at too.
+        if not (reason or reading.reason) and has_faint_digit(characters, page.pixels, (0, 0, page.width, page.height)):
+            reason = "faint"
+        if reason:
             reading = replace(reading, status="uncertain", reason=reason, confidence=reading.confidence or 0.0)
         corners = (moved(field.corners, field.to_upload) + 0.5).round(1).tolist()
         return FieldReading(**vars(replace(reading, characters=characters)), corners=corners)

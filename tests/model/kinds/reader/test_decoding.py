@@ -107,6 +107,13 @@ def test_what_is_no_number_gives_a_guess_with_no_chance(written, options, guess)
     assert decoded.text == guess and decoded.chance < 0.01 and decoded.blank < 0.01
 
 
+@pytest.mark.parametrize(("one", "guess"), [(0.3, "2145"), (0.01, "2145"), (1e-4, "245")])
+def test_the_guess_is_the_likeliest_plain_number_if_one_is_conceivable(one, guess):
+    decoded = read(["2", {"?": 1 - 1.5 * one, "1": one, "_": one / 2}, "4", "5"])
+    assert (decoded.text, len(decoded.spans)) == (guess, len(guess))
+    assert decoded.chance == pytest.approx(one, abs=1e-3) and decoded.plausible > 0.6
+
+
 @pytest.mark.parametrize(
     ("written", "decimals", "ambiguous"),
     [

@@ -4,9 +4,9 @@ import csv
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from tests.forms import write
+from tests.forms import field_box, fields_csv, form_page, number, write
 from tests.pictures import sheet
 
 
@@ -72,6 +72,30 @@ def test_a_crop_that_touches_the_digits_keeps_them_all(reader):
     paper = sheet((300, 100))
     boxes = np.array(write(paper, "301", 20, 20, 50))
     assert reader.read(paper.crop((*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)))).text == "301"
+
+
+def faded(text, share, blur=0):
+    ink = number(text, 30).filter(ImageFilter.GaussianBlur(blur))
+    return Image.blend(sheet(ink.size), ink, share)
+
+
+@pytest.mark.parametrize("is_light", [False, True])
+@pytest.mark.parametrize(("share", "blur", "reason"), [(0.25, 1.2, "faint"), (0.35, 0, None)], ids=["back", "pencil"])
+def test_ink_is_doubted_if_it_is_faint_and_soft_beside_its_frame(reader, share, blur, reason, is_light):
+    field = ImageOps.expand(ImageOps.expand(faded("808", share, blur), 2, "black"), 4, "white")
+    reading = reader.read(ImageOps.invert(field) if is_light else field)
+    assert (reading.text, reading.reason) == ("808", reason)
+
+
+def test_faint_ink_with_nothing_darker_beside_it_is_a_pale_scan(reader):
+    assert reader.read(faded("808", 0.25, 1.2)).status == "ok"
+
+
+def test_a_field_with_no_frame_is_compared_with_the_print_around_it(reader):
+    page, (left, top, _, _) = form_page(["", "945"], "bare"), field_box(0)
+    page.paste(faded("808", 0.25, 1.2), (left, top))
+    [result] = reader.read_form(page, fields_csv("a", "b").encode(), form_page(["", ""], "bare")).pages
+    assert [(field.text, field.reason) for field in result.fields.values()] == [("808", "faint"), ("945", None)]
 
 
 def test_the_hard_cases(reader, data):
