@@ -1,4 +1,4 @@
-"""Choose the marks that make up the digit, leaving out specks and what hugs the picture's edge."""
+"""Choose the marks that make up the digit, leaving out specks, a cell's border and what hugs the picture's edge."""
 
 import math
 from dataclasses import dataclass
@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from capsnet.model.arrays import Bounds, Raster
-from capsnet.model.images.ink.cell import border_pieces
-from capsnet.model.images.ink.paper import peak_of, square
+from capsnet.model.arrays import Bounds, Integers, Raster
+from capsnet.model.images.ink.paper import peak_of, square, stroke_width
 from capsnet.model.images.ink.rules import without_box, without_rules
 
 _ATTEMPTS = 6  # each removes a box or some litter, and looks again
@@ -22,8 +21,16 @@ _OUTSIDE_MARGIN = 0.1  # a mark with less of its ink than this outside the margi
 # A mark joins the digit if its area is over the first share of the digit's, and its gap is within the second
 # share of the digit's size. A negative gap is an overlap.
 _REACH = ((0.35, math.inf), (0.08, 0.6), (0.02, 0.25), (0, -0.05))
-_VERTICAL_GAP = 2  # what a gap above or below counts, where no sign or point would stand
+_VERTICAL_GAP = 2  # a gap above or below the digit counts this many times, since no sign or point stands there
 _REACH_AT_EDGE = ((0.05, 0.05), (0, -1))
+
+# A cut through a table leaves one to four sides of a cell's border in the picture, some way in from its edge.
+_NARROWEST = 0.7  # width over height; a narrower picture may be a tight crop, whose strokes run along its sides
+_BORDER_MARGIN = 0.18  # of the picture's side: how far in a border may lie
+_RUNS_ALONG = 0.8  # the share of a mark's width or height that a straight side covers,
+_STRAIGHT = 0.7  # and the share of a border's ink that is in such sides
+_SHORTEST = 0.45  # of the picture's side, for all the pieces together
+_SURELY_LONG, _SLENDER = 0.65, 9  # pieces shorter than that share must be this many times as long as they are thick
 
 
 @dataclass(frozen=True)
@@ -47,10 +54,10 @@ def isolate_digit(strength: Raster, floor: float) -> tuple[Raster, Bounds] | Non
         if peak < floor:
             return None
         _, mask = cv2.threshold(strength, max(_INK_LEVEL * peak, 0.5 * floor), 1, cv2.THRESH_BINARY)
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-        marks = [_Mark(k, (x, y, x + w, y + h), n) for k, (x, y, w, h, n) in enumerate(stats.tolist()) if k]
+        labels, boxes, areas = connected_marks(mask)
+        marks = list(map(_Mark, range(1, len(areas) + 1), map(tuple, boxes.tolist()), areas.tolist()))
         marks = sorted(marks, key=lambda mark: -mark.area)[:_MOST_MARKS]
-        border = border_pieces(labels, {mark.label: mark.bounds for mark in marks if not _is_speck(mark, mask)})
+        border = _border_pieces(labels, {mark.label: mark.bounds for mark in marks if not _is_speck(mark, mask)})
         litter = [m for m in marks if m.label in border or _is_speck(m, mask) or _hugs_the_edge(m, labels)]
         if litter:
             strength = strength * (1 - cv2.dilate(_mask_of(litter, labels), square(3 + max(mask.shape) // 100)))
@@ -64,6 +71,14 @@ def isolate_digit(strength: Raster, floor: float) -> tuple[Raster, Bounds] | Non
         chosen, bounds = _gather(main, marks, mask)
         return strength * cv2.dilate(_mask_of(chosen, labels), square(3)), bounds
     return None
+
+
+def connected_marks(mask: Raster) -> tuple[Raster, Integers, Integers]:
+    """Each pixel's label, and the marks' bounds [N, 4] and areas [N]. Mark k has the label k + 1, and paper has 0."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    table = stats[1:].astype(np.int64)
+    table[:, 2:4] += table[:, :2]
+    return labels, table[:, :4], table[:, 4]
 
 
 def weight_of(area: Raster | int, height: Raster | int, darkness: Raster | float) -> Raster:
@@ -124,3 +139,30 @@ def _gather(main: _Mark, marks: list[_Mark], mask: Raster) -> tuple[list[_Mark],
         others.remove(mark)
         chosen.append(mark)
         left, top, right, bottom = min(left, x0), min(top, y0), max(right, x1), max(bottom, y1)
+
+
+def _border_pieces(labels: Raster, marks: dict[int, Bounds]) -> list[int]:
+    """The labels of those `marks` that are a cell's border."""
+    height, width = labels.shape
+    if width < _NARROWEST * height:
+        return []
+    margin = round(_BORDER_MARGIN * min(height, width))
+    inner = labels[margin : height - margin, margin : width - margin]
+    inside, total = (np.bincount(part.ravel(), minlength=max(marks, default=0) + 1) for part in (inner, labels))
+    pieces = [k for k in marks if inside[k] < _OUTSIDE_MARGIN * total[k] and _is_straight(labels, k, marks[k])]
+    if not pieces:
+        return []
+    lefts, tops, rights, bottoms = zip(*(marks[k] for k in pieces), strict=True)
+    length = max(max(rights) - min(lefts), max(bottoms) - min(tops))
+    thickness = stroke_width(np.isin(labels, pieces).view(np.uint8))
+    side = min(height, width)
+    least = max(_SHORTEST * side, min(_SURELY_LONG * side, _SLENDER * thickness))
+    return pieces if length >= least else []
+
+
+def _is_straight(labels: Raster, label: int, bounds: Bounds) -> bool:
+    left, top, right, bottom = bounds
+    mask = np.equal(labels[top:bottom, left:right], label)
+    widened = cv2.dilate(mask.view(np.uint8), square(3 + max(mask.shape) // 30))  # a side may be tilted a little
+    in_a_side = (widened.mean(axis=1, keepdims=True) > _RUNS_ALONG) | (widened.mean(axis=0) > _RUNS_ALONG)
+    return bool(in_a_side[mask].mean() > _STRAIGHT)

@@ -16,7 +16,7 @@ _BROAD_WINDOW, _NARROW_WINDOW = 0.45, 1 / 8
 _SAME_EDGES = 0.9  # the narrow window is used if it keeps this share of the strong edges,
 _FINE_STROKE = 1 / 24  # and the strokes are thinner than this share of the picture's side
 _DEEPEST_SHADOW = 0.6  # paper darker than this share of the usual is not brightened further
-_SURELY_INK = 0.3  # the share of a mark at the border that must stand out without it
+_SURELY_INK = 0.3  # the share of a mark at the border that must still stand out when the border is extended
 _GRAIN_QUANTILE, _STEP_AT_QUANTILE = 0.4, 0.74  # that quantile of the steps between pixels, for a deviation of 1
 _SECOND_DIFFERENCE = np.array([1, -2, 1]) / 18**0.25  # along both axes, it magnifies grain as a step does
 _SOFTEST_GRAIN = 2  # blurred or compressed grain is at most this many times what second differences show
@@ -42,6 +42,28 @@ def shrink(pixels: Raster, side: int) -> Raster:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
+def grey_of(pixels: Raster) -> Raster:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+
+
+def darker_than_paper(grey: Raster, window: float, extend: bool = False) -> Raster:
+    """In grey levels. A closing wipes out whatever is dark and narrower than its window, which leaves the paper.
+
+    With `extend`, what is dark at the border is taken to go on beyond it, as a shadow or a desk does.
+    """
+    if not extend:
+        return cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(window))
+    pad = int(window / 2)
+    extended = cv2.copyMakeBorder(grey, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+    return np.ascontiguousarray(darker_than_paper(extended, window)[pad:-pad, pad:-pad])
+
+
+def share_absorbed(grey: Raster, window: float) -> Raster:
+    """How much of the paper's light the ink absorbs, from 0 to 255. A shadow does not change it."""
+    strength = darker_than_paper(grey, window)
+    return cv2.divide(strength, cv2.add(grey, strength), scale=255)
+
+
 def ink_strength(grey: Raster, is_light: bool) -> tuple[Raster, float]:
     """How far each pixel stands out from the paper around it, and the least that is surely no noise."""
     if is_light:
@@ -50,14 +72,14 @@ def ink_strength(grey: Raster, is_light: bool) -> tuple[Raster, float]:
     if side > _BLUR_FROM:
         grey = cv2.GaussianBlur(grey, (3, 3), 0)
 
-    strength = _darker_than_paper(grey, _BROAD_WINDOW * side + 2)
+    strength = _without_shadows(grey, _BROAD_WINDOW * side + 2)
     step = square(3 + side // 128)
     edges = cv2.morphologyEx(strength, cv2.MORPH_GRADIENT, step)
     noise = _noise(grey)
     floor = max(FAINTEST_INK, _ABOVE_NOISE * noise)
     if edges.max() < floor:  # shading has no sharp edge
         return np.zeros_like(grey), floor
-    narrow, sharp = _darker_than_paper(grey, _NARROW_WINDOW * side + 2), edges > edges.max() // 2
+    narrow, sharp = _without_shadows(grey, _NARROW_WINDOW * side + 2), edges > edges.max() // 2
     narrow_edges = cv2.morphologyEx(narrow, cv2.MORPH_GRADIENT, step)
     if narrow_edges[sharp].mean() > _SAME_EDGES * edges[sharp].mean() and _is_fine(narrow, side):
         strength = narrow  # which leaves out broad, soft shadows too
@@ -71,18 +93,13 @@ def ink_strength(grey: Raster, is_light: bool) -> tuple[Raster, float]:
     return strength, floor
 
 
-def _darker_than_paper(grey: Raster, window: float) -> Raster:
-    """A closing wipes out whatever is dark and narrower than its window, and keeps a shadow's edge."""
-    element = square(window)
-    enclosed = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, element)
+def _without_shadows(grey: Raster, window: float) -> Raster:
+    """The ink's strength. A mark at the border is ink only if much of it stands out when the border is extended."""
+    enclosed = darker_than_paper(grey, window)
     level = max(FAINTEST_INK // 2, int(enclosed.max()) // 4)
     if max(enclosed[[0, -1]].max(), enclosed[:, [0, -1]].max()) <= level:
         return enclosed
-    # What is dark at the border may go on beyond it, as a shadow or a table does. It is ink only
-    # if much of it stands out even then.
-    pad = len(element) // 2
-    extended = cv2.copyMakeBorder(grey, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
-    certain = cv2.morphologyEx(extended, cv2.MORPH_BLACKHAT, element)[pad:-pad, pad:-pad]
+    certain = darker_than_paper(grey, window, extend=True)
     marked = enclosed > level
     count, labels = cv2.connectedComponents(marked.view(np.uint8))
     kept, total = (np.bincount(labels[marked], plane[marked], count) for plane in (certain, enclosed))

@@ -9,7 +9,7 @@ import numpy as np
 from capsnet.model.arrays import Raster
 from capsnet.model.images.ink.paper import peak_of, square
 
-_TILT = np.radians(14)
+TILT = np.radians(14)  # the most by which a rule may slope
 _ACROSS = 0.93  # the share of the picture's width that a rule covers
 _ACROSS_BOX = 0.72  # the share of a shape's width that a side of its box covers
 _THICKEST_LINE = 0.035  # of the picture's side, beyond two pixels
@@ -24,6 +24,15 @@ _SMALLEST_RULE, _SMALLEST_BOX = 12, 16  # pixels
 _WOBBLES_FROM = 40  # pixels of width, from which a line may stray from the straight by a pixel or more
 
 
+def level_lines(mask: Raster, length: float, columns: Raster, step: float, tilt: float = TILT) -> Raster:
+    """[N, C]: the row at each of `columns` of each straight line with `length` pixels of ink. Angles go by `step`."""
+    found = cv2.HoughLines(mask, 1, step, int(length), min_theta=np.pi / 2 - tilt, max_theta=np.pi / 2 + tilt)
+    if found is None:
+        return np.zeros((0, len(columns)), np.int32)
+    rho, theta = found.reshape(-1, 2, 1)[:_MOST_CANDIDATES].transpose(1, 0, 2)
+    return np.asarray(np.rint((rho - columns * np.cos(theta)) / np.sin(theta)), np.int32)
+
+
 @dataclass(frozen=True)
 class _Lines:
     """Thin, straight, roughly horizontal lines. Vertical ones are found in the transposed picture."""
@@ -34,20 +43,16 @@ class _Lines:
 
     @classmethod
     def find(cls, mask: Raster, span: float, free: float = _FREE_OF_STROKES) -> Self:
-        """Those that cover `span` of the width."""
+        """The lines that cover `span` of the width, and are thin along the share `free` of their length."""
         height, width = mask.shape
         band = np.zeros_like(mask)
         wobble = np.ones((3 + 2 * (width // 250) if width > _WOBBLES_FROM else 1, 1), np.uint8)
         widened = cv2.dilate(mask, wobble)
         if width < _SMALLEST_RULE or cv2.countNonZero(widened) > _TEXTURE * widened.size:
             return cls(band, 0, 0)
-        votes = int(0.95 * span * width)
-        found = cv2.HoughLines(widened, 1, 1 / width, votes, min_theta=np.pi / 2 - _TILT, max_theta=np.pi / 2 + _TILT)
-        if found is None:
-            return cls(band, 0, 0)
-        rho, theta = found.reshape(-1, 2, 1)[:_MOST_CANDIDATES].transpose(1, 0, 2)
         x = np.arange(width, dtype=np.int32)
-        y = np.rint((rho - x.astype(np.float32) * np.cos(theta)) / np.sin(theta)).astype(np.int32)  # [lines, width]
+        if not len(y := level_lines(widened, 0.95 * span * width, x.astype(np.float32), 1 / width)):
+            return cls(band, 0, 0)
         inside = (y >= 0) & (y < height)
         y = y.clip(0, height - 1)
         thickest = _THICKEST_LINE * max(height, width) + 2

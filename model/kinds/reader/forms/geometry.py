@@ -10,7 +10,7 @@ from capsnet.model.arrays import Bounds, Raster
 # Points are [..., 2] as x and y. A pixel's centre has whole coordinates, as in OpenCV.
 _WORTH_MORE_FREEDOM = 1.05  # a homography must explain this many times the pairs that a similarity does
 _FEWEST_PAIRS, _FEWEST_FOR_HOMOGRAPHY = 4, 12
-_MOST_OBLONG = 6
+_MOST_OBLONG = 6  # length over width, as of a till receipt
 
 
 def moved(points: Raster, matrix: Raster) -> Raster:
@@ -45,7 +45,7 @@ def corners_of(box: Bounds) -> Raster:
 
 
 def with_area(picture: Raster, pixels: int) -> Raster:
-    """A sliver is sized as if it were a till receipt, and so has fewer."""
+    """Resized to that many pixels. A very oblong picture gets fewer, so that its longer side stays bounded."""
     shorter, longer = sorted(size_of(picture))
     scale = math.sqrt(pixels / (longer * max(shorter, longer / _MOST_OBLONG)))
     width, height = (max(1, round(scale * length)) for length in size_of(picture))
@@ -53,7 +53,10 @@ def with_area(picture: Raster, pixels: int) -> Raster:
 
 
 def fit_pairs(sources: Raster, targets: Raster, tolerance: float) -> Raster | None:
-    """The matrix that most pairs agree with. Few or clustered pairs leave a homography loose, so it must earn that."""
+    """The matrix that most pairs agree with.
+
+    Few or clustered pairs leave a homography loose, so it is chosen only if it fits more of them than a similarity.
+    """
     if len(sources) < _FEWEST_PAIRS:
         return None
     similarity, agree = cv2.estimateAffinePartial2D(sources, targets, ransacReprojThreshold=tolerance)

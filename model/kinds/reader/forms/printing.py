@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Raster
+from capsnet.model.images.ink.paper import share_absorbed, square
 from capsnet.model.kinds.reader.forms.geometry import size_of
-from capsnet.model.kinds.reader.forms.landmarks import Sightings
+from capsnet.model.kinds.reader.forms.matching import Sightings
 
 # Lengths are in pixels of the reference, at the size at which it is aligned.
 _WIDEST_STROKE = 13
@@ -22,16 +23,14 @@ _FEW_WORDS, _ENOUGH_WORDS = 10, 15  # landmarks away from the lines: too few to 
 _EDGE = 15  # a scan's margin, where the paper's edge and the scanner's shadow lie
 # The shares that a page must show. A filled reference has writing among its landmarks, which no other page shows.
 _LANDMARKS, _WORDS, _LINES, _LINES_AT_A_BOX = 0.25, 0.25, 0.7, 0.6
-# An end of the form holds this share of its landmarks. It is missing if the page shows less than this of it.
+# An end of the form holds the share `_END` of its landmarks. It is missing if the page shows less than `_GONE` of it.
 _END, _GONE = 0.2, 0.2
 
 
 def ink_of(grey: Raster) -> Raster:
     """From 0 for paper to 255 for the darkest print nearby, so that faint, bold and shaded pages compare."""
-    grey = cv2.GaussianBlur(grey, (0, 0), 1)
-    paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _square(_WIDEST_STROKE))
-    ink = cv2.divide(cv2.subtract(paper, grey), paper, scale=255)
-    darkest = cv2.blur(cv2.dilate(ink, _square(2 * _WIDEST_STROKE + 1)), (_WIDEST_STROKE, _WIDEST_STROKE))
+    ink = share_absorbed(cv2.GaussianBlur(grey, (0, 0), 1), _WIDEST_STROKE)
+    darkest = cv2.blur(cv2.dilate(ink, square(2 * _WIDEST_STROKE + 1)), (_WIDEST_STROKE, _WIDEST_STROKE))
     return cv2.divide(ink, np.maximum(darkest, _FAINTEST), scale=255)
 
 
@@ -49,10 +48,10 @@ class Printing:
             teeth[inside] = 255 * (ink[inside] > _VISIBLE).all(axis=0)  # of a comb: they cross the whole box
             reach = max(min(bottom - top, right - left), _SHORTEST_LINE)
             self._surroundings[name] = np.s_[max(0, top - reach) : bottom + reach, max(0, left - reach) : right + reach]
-        self.known = self.outside_boxes | cv2.dilate(teeth, _square(2 * _SLACK + 1))  # where nobody writes
+        self.known = self.outside_boxes | cv2.dilate(teeth, square(2 * _SLACK + 1))  # where nobody writes
         self.ink = ink & self.known
         self._lines = (np.stack(_lines(ink)) > _PRINTED) & (self.outside_boxes > 0)
-        self._near_lines = cv2.dilate(self._lines.max(axis=0).astype(np.uint8), _square(9)) > 0
+        self._near_lines = cv2.dilate(self._lines.max(axis=0).astype(np.uint8), square(9)) > 0
 
     def fault(self, ink: Raster, seen: Sightings) -> str | None:
         """Why a page is not this form, if it is not. Its `ink` is laid on the reference."""
@@ -77,7 +76,10 @@ class Printing:
         return _share(self._shown_lines(ink, seen), self._lines)
 
     def _lacks_an_end(self, shown: Raster, seen: Sightings) -> bool:
-        """As a page does that was torn, folded or cropped. Writing that it lacks takes no lines with it."""
+        """Whether the page was torn, folded or cropped.
+
+        Both the landmarks and the lines of an end must be gone. Landmarks alone may be a filled reference's writing.
+        """
         x, y = seen.points.T
         (left, top), (right, bottom) = np.quantile(seen.points, [_END, 1 - _END], axis=0).astype(int)
         ends = (
@@ -89,17 +91,13 @@ class Printing:
         return any(max(seen.found[there].mean(), _share(shown[end], self._lines[end])) < _GONE for there, end in ends)
 
     def _shown_lines(self, ink: Raster, seen: Sightings) -> Raster:
-        near = [cv2.dilate(lines, _square(2 * _SLACK + 1)) for lines in _lines(_flattened(ink, seen))]
+        near = [cv2.dilate(lines, square(2 * _SLACK + 1)) for lines in _lines(_flattened(ink, seen))]
         return np.asarray(self._lines & (np.stack(near) > _VISIBLE))
 
 
 def _share(shown: Raster, printed: Raster) -> float:
     count = np.count_nonzero(printed)
     return float(np.count_nonzero(shown) / count) if count > _LITTLE_LINE else 1
-
-
-def _square(side: int) -> Raster:
-    return np.ones((side, side), np.uint8)
 
 
 def _lines(ink: Raster) -> list[Raster]:

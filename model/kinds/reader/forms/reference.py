@@ -12,10 +12,10 @@ import numpy as np
 from capsnet.model.arrays import Bounds, Raster
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import Picture
+from capsnet.model.images.ink.paper import grey_of
 from capsnet.model.images.ink.polarity import ink_is_light
-from capsnet.model.kinds.reader.forms.features import Features
 from capsnet.model.kinds.reader.forms.geometry import corners_of, fit_pairs, moved, scaling, shift, size_of, with_area
-from capsnet.model.kinds.reader.forms.landmarks import Landmarks, Sightings
+from capsnet.model.kinds.reader.forms.matching import Features, Landmarks, Sightings
 from capsnet.model.kinds.reader.forms.printing import Printing, ink_of
 from capsnet.model.options import Ink
 
@@ -23,13 +23,13 @@ _AREA = 700_000  # pixels of the reference, which for A4 is 85 dpi. All lengths 
 _PAGE_AREA = 1_600_000  # more, since a photo shows a desk around the page
 _FEWEST_LANDMARKS = 6
 _PROMISING = 0.15  # the share of the landmarks from which a rough fit is worth refining
-_SURELY_FOUND = 0.5  # and the share from which a closer look would find no other
-_TOLERANCE = 2  # of a refined fit
+_SURELY_FOUND = 0.5  # the share of the landmarks from which no further rough fit is tried
+_TOLERANCE = 2  # by which a landmark may miss a refined fit
 _COARSE = 4  # rival fits are looked for in pictures reduced by this
-_RIVALS, _AS_GOOD = 4, 0.7  # at most so many, each with this share of the best one's correlation
+_RIVALS, _AS_GOOD = 4, 0.7  # the most rival fits, and the share of the best correlation that each needs
 _SAME_PLACE = 10  # fits that differ by less are one
 _DECISIVE = 2  # of the landmarks that only one of two fits finds, the right fit has this many times as many
-_MORE_LINES = 0.01  # the share of the lines by which a rival that shows more of them casts doubt
+_MORE_LINES = 0.01  # a rival fit casts doubt if it shows this much more of the printed lines than the best fit
 _TURNED = 0.95  # weighs a half turn, so that a form that looks the same upside down is first tried upright
 _ROOM_FOR_TWO = 0.5  # a form that covers less than this share of its page may have another beside it,
 _PRINT_OF_ANOTHER = 0.3  # if there is this much ink outside it, for the ink within
@@ -55,7 +55,7 @@ class Reference:
     """A page of the form, blank or filled, with the fields' boxes in its own pixels."""
 
     def __init__(self, picture: Picture, boxes: Mapping[str, Bounds], ink: Ink) -> None:
-        grey = with_area(_grey(picture.pixels), _AREA)
+        grey = with_area(grey_of(picture.pixels), _AREA)
         self.is_light = ink == "light" or (ink == "auto" and min(grey.shape) > 3 and ink_is_light(grey))
         self._grey = cv2.bitwise_not(grey) if self.is_light else grey
         to_grey = scaling((picture.width, picture.height), size_of(grey))
@@ -72,7 +72,7 @@ class Reference:
         """Each box's corners [4, 2] in the page's pixels. A page that does not match is refused."""
         if not self.has_print:
             raise mismatch("that has too little print to align pages by")
-        grey = with_area(_grey(page), _PAGE_AREA)
+        grey = with_area(grey_of(page), _PAGE_AREA)
         grey = cv2.bitwise_not(grey) if self.is_light else grey
         fit = self._fit(grey)
         if self._shows_another(grey, fit):
@@ -214,7 +214,3 @@ def _coarse(ink: Raster) -> Raster:
     """Blurred, so that a thin line correlates as well when it falls between two pixels."""
     blurred = cv2.GaussianBlur(ink, (0, 0), 0.7 * _COARSE)
     return cv2.resize(blurred, None, fx=1 / _COARSE, fy=1 / _COARSE, interpolation=cv2.INTER_AREA).astype(np.float32)
-
-
-def _grey(pixels: Raster) -> Raster:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Integers, Raster
+from capsnet.model.images.ink.marks import connected_marks
+from capsnet.model.images.ink.paper import grey_of, share_absorbed, square
 from capsnet.model.kinds.reader.forms.geometry import corners_of, moved, scaling
 
 # Lengths are in pixels of a view, which shows the box upright at this height, unless it would be wider than this.
@@ -17,7 +19,7 @@ _CUT = 9  # the gap in a stroke that crosses a printed line, once the line is ta
 _LEVEL_LINE, _UPRIGHT_LINE = 61, 41  # longer than a digit's strokes
 _PRINTED, _WRITTEN = 25, 50  # of 255: the least ink of each
 _AS_DARK = 0.5  # a mark with this share of the darkest ink in the box is from a pen, and no watermark
-_SMALLEST_DIGIT, _USUAL_DIGIT = 9, 24  # heights. The second stands in where the box is empty.
+_SMALLEST_DIGIT, _USUAL_DIGIT = 9, 24  # heights. The usual one is assumed where the box is empty.
 # In heights of the writing in the box:
 _DIGIT, _PIECE = 0.5, 0.25  # the least height of a digit, and the least length of a sign or a part of one
 _GAP, _GAP_TO_A_CELL = 0.9, 0.4  # the widest within one number. A neighbouring cell may hold another, close by.
@@ -41,7 +43,7 @@ class Surroundings:
         self._fields, boxes = np.zeros_like(ink), moved(boxes, self._to_view(corners)).round().astype(np.int32)
         for left, top, right, bottom in boxes[:, [0, 2]].reshape(-1, 4).clip(0).tolist():
             self._fields[top:bottom, left:right] = 1
-        # What shows that the paper beside the box is the place of some other writing.
+        # Writing that lies beyond a line, or in another field, may belong to something else.
         self._ruling = lines | self._fields
         self._ruling[self._within(3 * _SLACK)] = 0
 
@@ -85,11 +87,11 @@ class Surroundings:
         inside = np.zeros_like(written)
         inside[self._within(0)] = written[self._within(0)]
         written[self._within(_SLACK)] = 0
-        marks = _marks(inside)
+        marks, beyond = connected_marks(inside)[1], connected_marks(written)[1]
         size = int((marks[:, 3] - marks[:, 1]).max(initial=0))
         if size < _SMALLEST_DIGIT:
-            return marks[:0], _marks(written), _USUAL_DIGIT
-        return marks[(marks[:, 2:] - marks[:, :2]).max(axis=1) >= _SLACK], _marks(written), size
+            return marks[:0], beyond, _USUAL_DIGIT
+        return marks[(marks[:, 2:] - marks[:, :2]).max(axis=1) >= _SLACK], beyond, size
 
     def _within(self, margin: int) -> tuple[slice, slice]:
         left, top, right, bottom = self._box
@@ -104,24 +106,16 @@ class Surroundings:
         double = 2 * size[0], 2 * size[1]  # or thin strokes would fall between the pixels
         matrix = scaling(size, double) @ self._to_view(corners)
         large = cv2.warpPerspective(page, matrix, double, borderMode=cv2.BORDER_REPLICATE)
-        view = cv2.resize(large, size, interpolation=cv2.INTER_AREA)
-        view = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) if view.ndim == 3 else view
-        view = cv2.bitwise_not(view) if self._is_light else view
-        paper = cv2.morphologyEx(view, cv2.MORPH_CLOSE, np.ones((_WIDEST_STROKE, _WIDEST_STROKE), np.uint8))
-        return cv2.divide(paper - view, paper, scale=255)
+        view = grey_of(cv2.resize(large, size, interpolation=cv2.INTER_AREA))
+        return share_absorbed(cv2.bitwise_not(view) if self._is_light else view, _WIDEST_STROKE)
 
 
 def _grown(mask: Raster) -> Raster:
-    return cv2.dilate(mask, np.ones((2 * _SLACK - 1, 2 * _SLACK - 1), np.uint8))
-
-
-def _marks(mask: Raster) -> Integers:
-    x, y, width, height, _ = cv2.connectedComponentsWithStats(mask)[2][1:].T
-    return np.stack([x, y, x + width, y + height], axis=1).astype(np.int64)
+    return cv2.dilate(mask, square(2 * _SLACK - 1))
 
 
 def _continue(marks: Integers, writing: Integers, length: float, gap: float) -> Raster:
-    """[N]: whether each mark on the writing's line has this length within this gap, or was cut off by the frame."""
+    """[N]: whether each mark continues the writing: it is long and near enough, or a piece that the frame cut off."""
     if not len(writing):
         return np.zeros(len(marks), bool)
     (left, top), (right, bottom) = writing[:, :2].min(axis=0), writing[:, 2:].max(axis=0)

@@ -8,22 +8,20 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Box, Raster
-from capsnet.model.images.ink.paper import most_contrast
+from capsnet.model.images.ink.paper import darker_than_paper, grey_of, most_contrast
 from capsnet.model.images.ink.polarity import ink_is_light
-from capsnet.model.kinds.reader.line.ink import darker_than_paper, ink_mask
-from capsnet.model.kinds.reader.line.search import Found, search
-from capsnet.model.kinds.reader.line.strip import MAX_ASPECT, cut_strip, frame
-from capsnet.model.kinds.reader.line.view import Placement, View
+from capsnet.model.kinds.reader.line.search import Found, ink_mask, search
+from capsnet.model.kinds.reader.line.strip import MAX_ASPECT, Placement, View, cut_strip, frame
 from capsnet.model.options import Ink
 
 FIELD_SIDE = 2000  # the pixels along its longer side that a picture should keep when it is decoded
 _SEARCH_PIXELS = 500_000  # a larger picture is reduced for the first search
 _THINNEST, _LONGEST = 4, 4000  # pixels a side, for that search
 _LOOSE = 0.2  # a line lower than this share of the picture gets a closer look
-_CLOSE_ROWS = 28, 48  # the height that it is brought within for that look
-_ABOVE, _BESIDE = 0.55, 3  # what that look takes in around it, in its heights
+_CLOSE_ROWS = 28, 48  # the least and the most rows that the line has in that look
+_ABOVE, _BESIDE = 0.55, 3  # how far that look reaches around the line, in heights of the line
 _STROKE_WINDOW = 0.6  # in heights of the writing: anything dark and wider is a shadow
-_MOST_SQUEEZE = 1.5  # that leaves a line legible
+_MOST_SQUEEZE = 1.5  # a line that must be narrowed by more to fit a strip is no longer legible
 # The ways to cut a line: how far the cut reaches beyond its ends and beyond its top and bottom, in its heights, and
 # how much it is stretched. The wide ones take in a sign or a digit that the search left out.
 _CUTS = (0, 0, 1), (2, 0, 1.2), (0.8, 0.18, 1.1), (2, -0.08, 1)
@@ -45,7 +43,7 @@ class Line:
 
 def find_line(pixels: Raster, height: int, ink: Ink = "auto", rank: int = 0) -> Line | None:
     """`pixels` are grey or RGB. The most prominent line has rank 0. None if there is no ink."""
-    grey = _grey(pixels)
+    grey = grey_of(pixels)
     scale = min(1, math.sqrt(_SEARCH_PIXELS / grey.size), _LONGEST / max(grey.shape))
     view = View.of(grey, (0, 0, grey.shape[1], grey.shape[0]), scale)
     if min(view.pixels.shape) < _THINNEST:
@@ -66,7 +64,7 @@ def find_line(pixels: Raster, height: int, ink: Ink = "auto", rank: int = 0) -> 
 
 def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
     """What `find_line` may miss: the runner-up, the other polarity, ink that differs only in hue, and dots."""
-    planes: list[tuple[Raster, Ink]] = [(_grey(pixels), ink)]
+    planes: list[tuple[Raster, Ink]] = [(grey_of(pixels), ink)]
     if pixels.ndim == 3:
         planes.append((most_contrast(cv2.addWeighted(pixels, 1, cv2.merge([planes[0][0]] * 3), -1, 128)), "auto"))
     for plane, polarity in planes:
@@ -77,10 +75,6 @@ def other_lines(pixels: Raster, height: int, ink: Ink) -> Iterator[Line]:
                 yield from filter(None, (find_line(grey, height, "dark", rank) for rank in (0, 1)))
                 whole = View(grey, Placement(grey.shape[::-1], (0, 0, grey.shape[1], grey.shape[0])))
                 yield Line(_cuts(whole, strength, strength, (x, y, x + width, y + rows), height), grey.shape[::-1])
-
-
-def _grey(pixels: Raster) -> Raster:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
 
 
 def _cuts(view: View, strength: Raster, writing: Raster, bounds: Box, height: int) -> tuple[Cut, ...]:

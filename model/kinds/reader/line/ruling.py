@@ -7,18 +7,17 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Raster
+from capsnet.model.images.ink.rules import TILT, level_lines
 
-_TILT = np.radians(14)
 _ACROSS = 0.6  # the share of the picture's width that a rule covers
 _DOWN = 0.88  # the share of the rows, between any rules near the top and bottom, that an upright rule covers
 _NEAR_THE_EDGE = 0.3  # of the picture's height
-# In pixels: a level line shorter than the first may be a digit's bar, and an upright one longer than the second is
-# hardly its stem. A level line longer than the third needs to cross less of the picture.
-_BAR, _STEM, _LONG = 70, 100, 250
+_BAR = 70  # pixels: a shorter level line may be a digit's bar
+_STEM = 100  # pixels: a longer upright line is hardly a digit's stem
+_LONG = 250  # pixels: a longer level line is a rule even if it crosses less of the picture
 _MOSTLY_STEMS = 0.3  # if this share of a small picture's ink runs from top to bottom, its digits are tightly cropped
 _FORM_FIELD = 2  # a picture this many times as wide as tall, with no rule through its middle, shows one box of a form
-_DARKER = 1.3  # times the strength that nine tenths of the rules stay under
-_MOST_LINES = 3000
+_DARKER = 1.3  # ink is writing if it is this many times as strong as the rules are at their 90th percentile
 
 
 @dataclass(frozen=True)
@@ -81,13 +80,8 @@ def _straight(mask: Raster, length: float, thickness: int, start: int = 0, width
     if cv2.countNonZero(mask) < length / 2:
         return band
     widened = cv2.dilate(mask, np.ones((3 if mask.shape[1] > 60 else 2, 1), np.uint8))
-    step = max(3 / mask.shape[1], 0.006)
-    reach = step * int(_TILT / step)
-    found = cv2.HoughLines(widened, 1, step, int(length), min_theta=np.pi / 2 - reach, max_theta=np.pi / 2 + reach)
-    if found is not None:
-        rho, theta = found.reshape(-1, 2, 1)[:_MOST_LINES].transpose(1, 0, 2)
-        x = np.array([0, width])
-        y = (rho - (x + start) * np.cos(theta)) / np.sin(theta)
-        ends = np.stack([np.broadcast_to(x, y.shape), np.rint(y)], axis=2).astype(np.int32)
+    step, x = max(3 / mask.shape[1], 0.006), np.array([0, width])
+    if len(y := level_lines(widened, length, x + start, step, step * int(TILT / step))):
+        ends = np.stack([np.broadcast_to(x, y.shape), y], axis=2).astype(np.int32)
         cv2.polylines(band, list(ends), False, (1,))
     return cv2.dilate(band, np.ones((thickness + 2, 1), np.uint8))

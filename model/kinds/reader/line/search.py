@@ -6,18 +6,20 @@ import cv2
 import numpy as np
 
 from capsnet.model.arrays import Bounds, Raster
-from capsnet.model.images.ink.paper import square
-from capsnet.model.kinds.reader.line.grouping import Candidate, candidates
-from capsnet.model.kinds.reader.line.ink import darker_than_paper, ink_mask
-from capsnet.model.kinds.reader.line.marks import find_marks
-from capsnet.model.kinds.reader.line.rivals import shows_several
+from capsnet.model.images.ink.paper import darker_than_paper, square
+from capsnet.model.kinds.reader.line.marks import Candidate, candidates, find_marks, shows_several
 from capsnet.model.kinds.reader.line.ruling import Ruling, find_ruling
 
 _PHOTO, _OBLONG = 200, 2  # a photo has this many pixels on its shorter side, and is at most this many times as long
 _WIDEST_STROKE = 0.2  # of a field's shorter side, and of half a photo's
 _FAINT_DIGIT = 0.22  # what lies on the line joins it from this share of its darkness,
 _BEFORE, _AFTER = 2.0, 0.9  # within these heights of its ends. A sign may stand well apart, in a box of its own.
-_TILTED, _LONG = 0.45, 3  # a line is straightened if it rises by this share of its height, and is this many long
+_TILTED, _LONG = 0.45, 3  # straighten a line that rises by this share of its height, and is this many heights long
+
+_PAPER = 0.12, 0.35  # two quantiles of the strength that are paper even in a crowded field. They differ by its grain.
+# Ink exceeds the paper by this many grey levels and this many times its grain, and has this share of the darkest ink.
+_FAINTEST, _GRAIN, _SHARE_OF_DARKEST = 10, 4.5, 0.12
+_HALO = 0.4  # a pixel with less than this share of a nearby stroke's strength is that stroke's halo, and no ink
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,7 @@ def _strength(grey: Raster) -> Raster:
     side = min(grey.shape)
     if side < _PHOTO or max(grey.shape) > _OBLONG * side:
         return darker_than_paper(grey, max(9, _WIDEST_STROKE * side))
-    window = _WIDEST_STROKE * max(_PHOTO, side / 2)
-    pad = int(window / 2)
-    extended = cv2.copyMakeBorder(grey, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
-    return np.ascontiguousarray(darker_than_paper(extended, window)[pad:-pad, pad:-pad])
+    return darker_than_paper(grey, _WIDEST_STROKE * max(_PHOTO, side / 2), extend=True)
 
 
 def _tilt(line: Candidate, writing: Raster) -> tuple[float, float]:
@@ -85,3 +84,13 @@ def _widened(bounds: Bounds, mask: Raster, ruling: Ruling, strength: Raster) -> 
     pieces = np.split(columns, np.flatnonzero(np.diff(columns) > reach) + 1)
     near = [piece for piece in pieces if piece[-1] >= left and piece[0] < right]
     return int(near[0][0]), top, int(near[-1][-1]) + 1, bottom
+
+
+def ink_mask(strength: Raster) -> Raster:
+    """1 where the ink stands clear of the paper's grain, and is not just the halo of darker ink nearby."""
+    counts = np.cumsum(np.bincount(strength[::2, ::2].ravel()))
+    low, middle = np.searchsorted(counts, np.multiply(_PAPER, counts[-1])).tolist()
+    floor = max(middle + _FAINTEST, middle + _GRAIN * (middle - low), _SHARE_OF_DARKEST * int(strength.max()))
+    floor = min(floor, max(middle + _FAINTEST, _HALO * int(strength.max())))
+    nearby = cv2.convertScaleAbs(cv2.dilate(strength, square(7)), alpha=_HALO)
+    return np.asarray((strength > nearby) & (strength > int(floor))).view(np.uint8)

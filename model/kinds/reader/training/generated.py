@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from capsnet.model.arrays import Box, Floats, Raster
+from capsnet.model.images.ink.paper import darker_than_paper
 from capsnet.model.kinds.reader.line import other_lines
-from capsnet.model.kinds.reader.line.ink import darker_than_paper
 from capsnet.model.kinds.reader.line.strip import cut_strip, frame
 from capsnet.model.options import OTHER
 from capsnet.model.training.generated import clutter, wording
