@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from capsnet.model.arrays import Pixels
 
@@ -24,6 +24,8 @@ _SPLIT_NAME = re.compile(rf"(?:seg)?({'|'.join(_SPLIT_WORDS)})(?:set|data|datase
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    has_places: ClassVar[bool] = False  # its label says where things are, which a run's splits.csv does not hold
+
     source: Path | Pixels
     label: str  # empty for an image of no class
     split: Split

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Generic
 
@@ -11,7 +12,7 @@ from capsnet.model.checkpoint.card import Card
 from capsnet.model.data.listing import check_encoding
 from capsnet.model.data.samples import UNREADABLE, Sample, usable
 from capsnet.model.errors import CapsnetError
-from capsnet.model.evaluation.answers import SomeAnswer
+from capsnet.model.evaluation.answers import Answer, SomeAnswer
 from capsnet.model.evaluation.confidence import least_score
 from capsnet.model.evaluation.mistakes import mistakes_page, mistakes_table
 from capsnet.model.evaluation.report import Report, Tally, Tightened
@@ -21,6 +22,8 @@ from capsnet.model.tasks.model import Model
 
 class Evaluator(ABC, Generic[SomeAnswer]):
     """It measures a model through the path that serves it. An answer is to one image."""
+
+    unit = "images"  # what gets a status
 
     def __init__(self, model: Model, iterations: int | None = None) -> None:
         self.model, self.iterations = model, iterations
@@ -52,8 +55,13 @@ class Evaluator(ABC, Generic[SomeAnswer]):
     def mistakes_table(self, answers: list[SomeAnswer]) -> bytes:
         return mistakes_table(answers)
 
+    def by_unit(self, answers: list[SomeAnswer]) -> Iterator[Answer]:
+        """An answer for each `unit`."""
+        return iter(answers)
+
     def tighten(self, samples: list[Sample], max_error: float) -> Tightened:
-        report, answers = self.evaluate(samples)
+        report, measured = self.evaluate(samples)
+        answers = list(self.by_unit(measured))
         if not (passed := [answer for answer in answers if answer.status == "ok"]):
             raise CapsnetError(
                 f"{report.model} answers `ok` to none of these images, which leaves nothing to calibrate"
@@ -61,7 +69,7 @@ class Evaluator(ABC, Generic[SomeAnswer]):
         right, scores = np.array([one.right for one in passed]), np.array([one.clarity for one in passed], np.float32)
         least = least_score(scores, right, max_error)
         before, after = (Tally(len(kept), int((~kept).sum())) for kept in (right, right[scores >= least]))
-        return Tightened(self.demanding(least), len(answers), before, after, report.left_out)
+        return Tightened(self.demanding(least), len(answers), before, after, report.left_out, self.unit)
 
 
 def labelled_samples(model: Model, recipe: Recipe) -> list[Sample]:

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 def held_out(samples: list[Sample], checkpoint: str, *splits: Split, or_trained_on: bool = False) -> list[Sample]:
     """The first of `splits` that has any images, or else all of them. Those that do not count are marked as left out.
 
-    With `or_trained_on`, data that has nothing but training images is taken as it is.
+    With `or_trained_on`, data that has nothing but training images is taken as it is, unless its labels are places.
     """
     present = {sample.split for sample in usable(samples)}
     split = next(filter(present.__contains__, splits), None)
@@ -34,6 +34,8 @@ def held_out(samples: list[Sample], checkpoint: str, *splits: Split, or_trained_
     seen = trained_on(checked, Path(checkpoint))
     fault = f"the model was trained on {sum(seen)} of these {len(seen)} images"
     if all(seen):
+        if checked[0].has_places:
+            raise CapsnetError(f"{fault}: give others")
         if not or_trained_on:
             raise CapsnetError(f"{fault}: give others, or its splits.csv, which lists its validation images")
         log.warning("warning: %s, so this is its training error, and it will do worse on others", fault)

@@ -124,11 +124,17 @@ def mistakes_page(answers: Sequence[Answer], title: str) -> bytes:
     return page_of(title, summary, mistakes, _figure)
 
 
-def page_of(title: str, summary: str, mistakes: Sequence[SomeAnswer], figure: Callable[[SomeAnswer], str]) -> bytes:
+def page_of(
+    title: str,
+    summary: str,
+    mistakes: Sequence[SomeAnswer],
+    figure: Callable[[SomeAnswer], str],
+    most: int = _MOST_PICTURES,
+) -> bytes:
     """`summary` and each `figure` are HTML."""
-    if len(mistakes) > _MOST_PICTURES:
-        summary += f" These are the first {_MOST_PICTURES}: a name that ends in .csv lists them all."
-    figures = "\n".join(map(figure, mistakes[:_MOST_PICTURES]))
+    if len(mistakes) > most:
+        summary += f" These are the first {most}: a name that ends in .csv lists them all."
+    figures = "\n".join(map(figure, mistakes[:most]))
     return _PAGE.format(title=html_text(title), summary=summary, figures=figures).encode()
 
 
