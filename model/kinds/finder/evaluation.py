@@ -4,7 +4,7 @@ import base64
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ from capsnet.model.kinds.finder.matching import FALSE, IGNORED, Found, Tally, ma
 from capsnet.model.kinds.finder.results import Finding, Thing
 from capsnet.model.kinds.finder.task import FindQuery
 from capsnet.model.recipe import Recipe
-from capsnet.model.results import Failure
+from capsnet.model.results import Failure, Status
 from capsnet.model.system.stopping import saying_how_far
 from capsnet.model.tasks.base import run_each
 
@@ -60,9 +60,10 @@ class Judged:
         return "false" if self.is_false else "reversed" if (self.angle_error or 0) > _REVERSED else "right"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PictureAnswer(Answer):
     sample: PictureSample
+    _: KW_ONLY
     judged: list[Judged]  # at the card's threshold, without those in ignored regions
     missed: Integers  # among the picture's true things
 
@@ -212,8 +213,8 @@ class FinderEvaluator(Evaluator[PictureAnswer]):
             error = np.nan if is_false else ANGLE.distance(thing.attributes.get("angle", np.nan), angles[matches[k]])
             judged.append(Judged(thing, is_false, None if np.isnan(error) else float(error)))
         missed = np.setdiff1d(np.arange(len(angles)), matches[kept])
-        status = "uncertain" if any(one.thing.reason for one in judged) else "ok"
-        return PictureAnswer(sample, None, None, status, None, judged=judged, missed=missed)  # type: ignore[arg-type]
+        status: Status = "uncertain" if any(one.thing.reason for one in judged) else "ok"
+        return PictureAnswer(sample, None, None, status, None, judged=judged, missed=missed)
 
     def _report(self, answers: list[PictureAnswer], tally: Tally) -> FinderEvaluation:
         classes, threshold = answers[0].sample.classes, self._card.calibration.present
