@@ -91,6 +91,11 @@ def test_cells_displays_and_signs(predictor, data):
     assert len(files) == 41 and answers == [file.name[0] for file in files]
 
 
+def test_cheques_are_not_blank(predictor, data):
+    results = predictor.classify_many(sorted((data / "numbers/cheques").glob("*.jpg"))[:150])
+    assert len(results) == 150 and share(results, "blank") == 0
+
+
 @pytest.mark.parametrize("mark", ["minus", "point", "stop", "comma"])
 def test_a_mark_beside_a_written_digit_is_doubted(shipped, mnist, mark):
     results = shipped.classify_many(marked(sample.source, mark) for sample in mnist[:300])

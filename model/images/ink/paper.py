@@ -11,6 +11,7 @@ FAINTEST_INK = 14  # grey levels
 _COLOUR_SIDE = 256  # pixels, of the thumbnail in which the colours are compared
 _BLUR_FROM = 100  # pixels a side; blurring a smaller picture would cost more ink than noise
 _ABOVE_NOISE = 6  # standard deviations by which ink stands out from the paper's grain
+_NEVER_GRAIN = 40  # grey levels. Dense writing and hatched paper seem all grain, yet so strong a mark is not blank
 # Whatever is dark and narrower than these shares of the picture's side is ink.
 _BROAD_WINDOW, _NARROW_WINDOW = 0.45, 1 / 8
 _SAME_EDGES = 0.9  # the narrow window is used if it keeps this share of the strong edges,
@@ -77,7 +78,7 @@ def ink_strength(grey: Raster, is_light: bool) -> tuple[Raster, float]:
     edges = cv2.morphologyEx(strength, cv2.MORPH_GRADIENT, step)
     noise = _noise(grey)
     floor = max(FAINTEST_INK, _ABOVE_NOISE * noise)
-    if edges.max() < floor:  # shading has no sharp edge
+    if edges.max() < min(floor, _NEVER_GRAIN):  # shading has no sharp edge
         return np.zeros_like(grey), floor
     narrow, sharp = _without_shadows(grey, _NARROW_WINDOW * side + 2), edges > edges.max() // 2
     narrow_edges = cv2.morphologyEx(narrow, cv2.MORPH_GRADIENT, step)
@@ -90,7 +91,7 @@ def ink_strength(grey: Raster, is_light: bool) -> tuple[Raster, float]:
     if not is_light:  # a shadow scales the contrast of dark ink down with the paper
         usual = max(float(np.median(paper[::2, ::2])), 1)
         strength = cv2.divide(strength, np.maximum(paper, np.uint8(_DEEPEST_SHADOW * usual + 1)), scale=usual)
-    return strength, floor
+    return strength, min(floor, max(_NEVER_GRAIN, 0.8 * peak_of(strength)))
 
 
 def _without_shadows(grey: Raster, window: float) -> Raster:

@@ -174,6 +174,12 @@ def test_digits_are_read(predictor, scene):
     assert [result.label for result in results] == list("0123456789")
 
 
+def test_dense_faint_writing_on_hatched_paper_is_not_blank(predictor):
+    ink = np.hstack([np.asarray(ink_of(label, 40).resize((24, 40))) for label in (2, 8, 6, 9, 4)])
+    hatching = 14 * np.sin(1.5 * np.arange(40)[:, None] + 0.2 * np.arange(120))
+    assert predictor.classify((170 + hatching - 0.3 * ink).astype(np.uint8)).status == "uncertain"
+
+
 @pytest.mark.parametrize("scene", BLANKS)
 def test_empty_paper_is_blank(predictor, scene):
     result = predictor.classify(BLANKS[scene]())
