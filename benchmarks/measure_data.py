@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter
 
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
 from capsnet.model.kinds.classifier.training.strokes import measure
 
 _TESTED = 2000  # images of MNIST or Fashion-MNIST
-_OTHERS = 50
+_OTHERS = 1000
 _UNLIKE_WHEN_TURNED = ("2", "3", "4", "5", "7")
 
 
@@ -52,9 +52,24 @@ def _thickness(folder: Path, count: int = 5000, tested: int = _TESTED) -> list[S
     return [replace(one, values={"thickness": value}) for one, value in zip(samples, values, strict=False)]
 
 
-def other_things(folder: Path, job: str) -> list[Sample]:
-    """Pictures of something else than the job's."""
-    return _first(list_samples("mnist" if job == "fashion" else str(folder / "fashion-mnist")), 0, _OTHERS)
+def other_things(folder: Path, job: str) -> dict[str, list[Sample]]:
+    """Test pictures of something else than the job's."""
+    sources = {name: str(folder / name) for name in ("waste", "cifar10-subset", "fashion-mnist")}
+    sources |= {"fashion-mnist": "mnist"} if job == "fashion" else {}
+    return {Path(source).name: _first(list_samples(source), 0, _OTHERS) for source in sources.values()}
+
+
+def with_glare(samples: list[Sample]) -> list[Image.Image]:
+    """Each has a white, soft-edged spot a fifth to two fifths of its side across, drawn without training's code."""
+    random, pictures = np.random.default_rng(0), []
+    for sample in samples:
+        picture = Image.open(sample.path).convert("RGB")
+        (x, y), radius = random.uniform(0.2, 0.8, 2) * picture.size, random.uniform(0.1, 0.2) * min(picture.size)
+        spot = Image.new("L", picture.size)
+        ImageDraw.Draw(spot).circle((x, y), radius, 255)
+        picture.paste("white", mask=spot.filter(ImageFilter.GaussianBlur(radius / 4)))
+        pictures.append(picture)
+    return pictures
 
 
 def _first(samples: list[Sample], train: int | None, test: int | None) -> list[Sample]:

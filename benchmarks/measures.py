@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from benchmarks.load import processor
-from benchmarks.measure_data import JOBS, Job, other_things
+from benchmarks.measure_data import JOBS, Job, other_things, with_glare
 from capsnet.model.data.samples import Sample
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.classifier.card import ClassifierCard
@@ -89,10 +89,17 @@ def capsules(name: str, folder: Path, hardware: Hardware, out: Path, export: boo
     text = f"{minutes:.1f} CPU minutes; " + summary(
         JOBS[name], card, tests, [one.label for one in results], values, margins
     )
-    foreign: list[Any] = list(run_each(task, (sample.source for sample in other_things(folder, name))))
-    text += f"; for other things, median margin {np.median([one.margins[a.name] for one in foreign]):.3g}"
-    text += f", ok {np.mean([one.status == 'ok' for one in foreign]):.0%}"
-    text += f" (against {np.mean([one.status == 'ok' for one in results]):.0%})"
+    text += f"; ok {np.mean([one.status == 'ok' for one in results]):.1%}"
+    for source, others in other_things(folder, name).items():
+        foreign: list[Any] = list(run_each(task, (sample.source for sample in others)))
+        text += f", of {source} {np.mean([one.status == 'ok' for one in foreign]):.1%}"
+    if name.startswith("dials"):
+        glared: list[Any] = list(run_each(task, with_glare(tests)))
+        errors = a.distance(
+            *np.array([(one.attributes[a.name], s.values[a.name]) for one, s in zip(glared, tests, strict=True)]).T
+        )
+        ok = np.array([one.status == "ok" for one in glared])
+        text += f"; with glare, ok {ok.mean():.1%}, and ok but over 0.5 off {np.mean(ok & (errors > 0.5)):.1%}"
     if export:
         finish.publish(assessment, progress, out)
     return text
@@ -125,15 +132,18 @@ def cnn(name: str, folder: Path, hardware: Hardware, out: Path, **options: Any) 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "folder", type=Path, help="with dials/, objects/, fashion-mnist/ and mnist-test-morphometrics.csv"
+        "folder",
+        type=Path,
+        help="with dials/, objects/, fashion-mnist/, waste/, cifar10-subset/ and mnist-test-morphometrics.csv",
     )
     parser.add_argument("jobs", nargs="*", default=list(JOBS), help=f"of {', '.join(JOBS)}")
     parser.add_argument("--out", type=Path, default=Path("runs/measures"), help="for the checkpoints")
+    parser.add_argument("--no-cnn", action="store_true", help="leave out the plain CNN")
     arguments = parser.parse_args()
     print(processor())
     with claim_hardware("auto", "auto", compile=False) as claimed:
         for job in arguments.jobs:
             run = job, arguments.folder, claimed, arguments.out / job
             print(f"{job}, capsules: {capsules(*run, export=True)}", flush=True)
-            if "preset" not in JOBS[job].options:
+            if "preset" not in JOBS[job].options and not arguments.no_cnn:
                 print(f"{job}, plain CNN: {cnn(*run)}", flush=True)

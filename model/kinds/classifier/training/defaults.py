@@ -23,6 +23,7 @@ T = TypeVar("T")
 # Shades, of 255, from an image's median. Most of a scan lies within the first, and most of a drawing or a
 # screenshot within the second. A photo's plain background has more grain and shading than that.
 _PAPER, _FLAT = 12, 2
+_FOLLOWS = 0.5  # the correlation from which a measure is taken for a place, which a shift would falsify
 _MOST_MIRRORED = 2000  # training images; with more, mirrored copies would double a long wait for little
 
 
@@ -141,7 +142,7 @@ def choose_augmentation(
     """Mirror only where the class cannot be a character or a direction, and change nothing that may be measured."""
     turns = any(a.turning for a in measures)  # which also shifts the images
     if measures and not all(a.period for a in measures):
-        return "none" if turns else "shift"
+        return "none" if turns or any(_is_a_place(a.name, data) for a in measures) else "shift"
     if measures and not turns:
         return "zoom"
     if measures:  # of several classes, colour may be what tells them apart
@@ -154,6 +155,18 @@ def choose_augmentation(
         return "mirror"
     upright = _are_sided(data.labels) or data.images.shape[1] == 1 or _share_within(_PAPER, data) > 0.6
     return "upright" if upright else "photo"
+
+
+def _is_a_place(name: str, data: Dataset) -> bool:
+    """Whether a measure follows where in its image the contrast lies."""
+    rows = [row for row in data.train[:2000] if data.samples[row].values.get(name) is not None]
+    if len(rows) < 3:
+        return False
+    grey, values = data.images[rows].mean(axis=1), [data.samples[row].values[name] for row in rows]
+    contrast, places = np.abs(grey - np.median(grey, axis=(1, 2), keepdims=True)) + 1e-3, np.arange(grey.shape[1])
+    centres = [contrast.sum(axis=axis) @ places / contrast.sum(axis=(1, 2)) for axis in (1, 2)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return bool((np.abs(np.corrcoef([values, *centres])[0, 1:]) > _FOLLOWS).any())
 
 
 def choose_mirroring(recipe: Recipe, data: Catalogue) -> bool:

@@ -159,6 +159,13 @@ def test_a_few_values_among_empty_cells_both_train_and_validate(tmp_path, traine
     assert len({0, 1, 2} & set(trainers[0].data.validation)) == 1 and trainers[0].stem.augmentation == "shift"
 
 
+def test_a_measured_place_is_not_shifted(tmp_path, trainers):
+    images, columns = np.zeros((24, 16, 16), np.uint8), np.arange(24) % 12
+    images[np.arange(24), np.arange(24) % 5 + 5, columns] = 255
+    train((images, None), tmp_path, values={"x": columns}, size=16, capsule_types=1, decoder=False, epochs=1)
+    assert trainers[0].stem.augmentation == "none"
+
+
 def test_a_pretrained_stem_measures_and_is_not_mirrored(tmp_path, trainers):
     images, values = needles(20)
     start = FIXTURES / "format-2/pretrained/checkpoint"
