@@ -66,7 +66,7 @@ class Recipe:
     )
     size: int | None = option(
         "The input's side. [default: the images', from 28 to 48; pretrained: 168 or 224]. "
-        "For a finder, a typical thing's length as the network sees it. [default: 32]",
+        "For a finder, a typical thing's length as the network sees it. [default: 32, or 40 with several classes]",
         "classifier finder",
     )
     channels: Literal[1, 3] | None = option(

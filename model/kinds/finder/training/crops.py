@@ -15,6 +15,7 @@ from capsnet.model.arrays import Floats, Pixels, Raster
 from capsnet.model.kinds.finder.card import (
     BAND,
     CELL,
+    COARSEST,
     DIRECTION_WEIGHT,
     LENGTH,
     LOG_WEIGHT,
@@ -59,17 +60,19 @@ class Crops(BatchGroups[Batch]):
 
     def __getitem__(self, group: int) -> list[Batch]:
         random = np.random.default_rng([*self.seed, group])
-        batches = [[self._crop(random) for _ in range(self.count)] for _ in range(self.size)]
+        # The last batch has a few crops of twice the side, in which a cell sees as far as it will in a whole picture.
+        shapes = [(self.side, self.count)] * (self.size - 1) + [(2 * self.side, math.ceil(self.count / 4))]
+        batches = [[self._crop(side, random) for _ in range(count)] for side, count in shapes]
         return [{name: np.stack([crop[name] for crop in crops]) for name in crops[0]} for crops in batches]
 
-    def _crop(self, random: Generator) -> Batch:
+    def _crop(self, side: int, random: Generator) -> Batch:
         a, chance = self.architecture, random.random()
         varied = self.symmetry.draw(random) * np.exp(
             random.uniform(-_ZOOM, _ZOOM) + random.uniform(-1, 1, 2) * _STRETCH
         )
         if chance < _NEGATIVES and self.negatives:
             scene, pyramid = None, self.negatives[random.integers(len(self.negatives))]
-            scale = self.side / max(pyramid.size) * 6 ** random.random()
+            scale = side / max(pyramid.size) * 6 ** random.random()
             middle = random.uniform(0.2, 0.8, 2) * pyramid.size
         elif chance < _NEGATIVES + _NEAR_A_THING:
             things, chances = self._things
@@ -77,15 +80,22 @@ class Crops(BatchGroups[Batch]):
             scene, pyramid = self.scenes[s], self.scenes[s].pyramid
             length = scene.shapes.lengths[k]
             scale = min(scene.scales, key=lambda scale: abs(math.log(scale * length / a.size) - random.normal(0, 0.2)))
-            middle = scene.shapes.centres[k] + random.uniform(-0.35, 0.35, 2) * self.side / scale
+            middle = scene.shapes.centres[k] + random.uniform(-0.35, 0.35, 2) * side / scale
         else:
             scene = self.scenes[random.integers(len(self.scenes))]
             pyramid, scale = scene.pyramid, scene.scales[int(len(scene.scales) * random.random() ** 2)]
             middle = random.random(2) * pyramid.size
         linear = scale * varied
-        origin = middle - np.linalg.solve(linear, np.full(2, self.side / 2))
-        image = _vary_camera(pyramid.view(linear, origin, self.side, self.side), random)
-        return {"images": image} | targets(scene, linear, origin, self.side, a)
+        origin = middle - np.linalg.solve(linear, np.full(2, side / 2))
+        image = _vary_camera(pyramid.view(linear, origin, side, side), random)
+        return {"images": image} | targets(scene, linear, origin, side, a)
+
+
+def crop_side(scenes: Sequence[Scene], size: int) -> int:
+    """A little more than the large things. The smaller the crops, the more things a step learns from."""
+    lengths = np.concatenate([scene.shapes.lengths * scene.scales[0] for scene in scenes])
+    large = size * BAND if any(scene.scales[1:] for scene in scenes) else np.quantile(lengths, 0.95)
+    return int(np.clip(COARSEST * math.ceil(1.2 * large / COARSEST), 64, 128))
 
 
 def targets(scene: Scene | None, linear: Raster, origin: Raster, side: int, a: FinderArchitecture) -> Batch:

@@ -16,9 +16,8 @@ from capsnet.model.data.text import printable
 from capsnet.model.data.truth import counted
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.finder.card import FinderArchitecture, Framing
-from capsnet.model.kinds.finder.labels import Picture, read_labels
+from capsnet.model.kinds.finder.labels import Labelled, Picture
 from capsnet.model.kinds.finder.training.scenes import Scene, Shapes, Shelf, choose_framing, load_scene
-from capsnet.model.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +39,11 @@ class Scenes:
         return splits_csv(("path", "split"), [(one, (os.path.realpath(one.path), one.split)) for one in samples])
 
 
-def load_scenes(recipe: Recipe, a: FinderArchitecture) -> Scenes:
-    labelled = read_labels(recipe.sources, recipe.direction, recipe.encoding)
+def load_scenes(labelled: Labelled, a: FinderArchitecture, thing_size: float | None) -> Scenes:
     pictures = _with_splits(labelled.pictures)
-    shapes = [Shapes.of(picture, recipe.thing_size) for picture in pictures]
+    shapes = [Shapes.of(picture, thing_size) for picture in pictures]
     trained = [picture.split == "train" for picture in pictures]
-    framing = choose_framing([*compress(pictures, trained)], [*compress(shapes, trained)], recipe.thing_size)
+    framing = choose_framing([*compress(pictures, trained)], [*compress(shapes, trained)], thing_size)
     splits: dict[Split | None, list[Scene]] = {"train": [], "validation": [], "test": []}
     shelf = Shelf()
     for picture, each in zip(tqdm(pictures, desc="reading", disable=None), shapes, strict=True):

@@ -18,11 +18,11 @@ from capsnet.model.checkpoint.folder import SPLITS, Checkpoint
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
-from capsnet.model.kinds.finder.card import ANGLE, COARSEST, FinderArchitecture, FinderCalibration, FinderCard
-from capsnet.model.kinds.finder.labels import holds_things
+from capsnet.model.kinds.finder.card import ANGLE, FinderArchitecture, FinderCalibration, FinderCard
+from capsnet.model.kinds.finder.labels import holds_things, read_labels
 from capsnet.model.kinds.finder.maps import Mapper
 from capsnet.model.kinds.finder.network import FinderNetwork
-from capsnet.model.kinds.finder.training.crops import Crops
+from capsnet.model.kinds.finder.training.crops import Crops, crop_side
 from capsnet.model.kinds.finder.training.data import Scenes, load_scenes
 from capsnet.model.kinds.finder.training.objective import FinderObjective
 from capsnet.model.kinds.finder.training.symmetry import Symmetry, choose_symmetry
@@ -38,9 +38,11 @@ from capsnet.model.training.validation import live_model
 
 log = logging.getLogger(__name__)
 
-_EPOCH, _EPOCHS = 4000, 12  # crops, and epochs by default
-_SIDE = 3  # of a crop, in typical things
-_CROPS_FOR_A_NEGATIVE, _MOST_NEGATIVES, _HELD_OUT = 25, 3000, 0.1
+# By default, for one class and for several, whose details take more pixels and longer to learn.
+_SIZES, _EPOCHS = (32, 40), (8, 12)
+_BATCH_PIXELS, _EPOCH = 16 * 64 * 64, 500  # an epoch is this many batches of the default size
+_STEPS_FOR_A_NEGATIVE, _MOST_NEGATIVES, _HELD_OUT = 2, 4000, 0.1
+_NEGATIVE_SIDE = 6  # in typical things, at which a held-out negative is looked at
 _WATCHED = 20_000_000  # pixels of validation pictures that are looked at after each epoch
 _GIVEN = {"upright": Symmetry(False, 1), "mirror": Symmetry(True, 1)}  # by --augment
 
@@ -57,19 +59,24 @@ class FinderTrainer:
             raise CapsnetError(f"--augment {recipe.augment} keeps the things upright, and --turn does not: choose one")
         if recipe.negatives and recipe.generate == 0:
             raise CapsnetError("--generate 0 trains without negatives: leave it or --negatives out")
-        a = _choose_architecture(recipe, start.architecture if start else None)
+        labelled = read_labels(recipe.sources, recipe.direction, recipe.encoding)
+        a = _choose_architecture(recipe, start.architecture if start else None, len(labelled.classes))
         photos = load_photos(recipe.negatives) if recipe.negatives else []
-        return cls(inputs, a, load_scenes(recipe, a), photos)
+        return cls(inputs, a, load_scenes(labelled, a, recipe.thing_size), photos)
 
     def __init__(
         self, inputs: RunInputs[FinderCard], a: FinderArchitecture, data: Scenes, photos: Sequence[Raster]
     ) -> None:
         self._inputs, self._data, self._photos, recipe, hardware = inputs, data, photos, inputs.recipe, inputs.hardware
-        self.schedule = choose_schedule(inputs, _EPOCH, epochs=_EPOCHS, batch_size=8, learning_rate=0.006, warm_up=0.05)
+        self._side = crop_side(data.train, a.size)
+        count, epochs = 2 * math.ceil(_BATCH_PIXELS / self._side**2 / 2), _EPOCHS[a.classes > 1]
+        self.schedule = choose_schedule(
+            inputs, _EPOCH * count, epochs=epochs, batch_size=count, learning_rate=0.004, warm_up=0.05
+        )
         self._symmetry = (
             _GIVEN[recipe.augment] if recipe.augment else choose_symmetry(data.train, recipe.turn or data.directed)
         )
-        self.network = network = FinderNetwork(a := replace(a, classes=len(data.labels)))
+        self.network = network = FinderNetwork(a)
         if inputs.start:
             _copy_weights(inputs.start, network, data.labels)
         hardware.place(network)
@@ -95,16 +102,15 @@ class FinderTrainer:
         if self._inputs.recipe.generate == 0:
             return [], []
         random, channels = np.random.default_rng([self._inputs.recipe.seed, 1]), self._card.architecture.channels
-        count = min(math.ceil(self.schedule.epochs * _EPOCH / _CROPS_FOR_A_NEGATIVE), _MOST_NEGATIVES)
+        count = min(math.ceil(self.schedule.total / _STEPS_FOR_A_NEGATIVE), _MOST_NEGATIVES)
         pictures = (draw_negative(random, self._photos, strokes=False, text=False) for _ in range(count + 1))
         pyramids = [Pyramid(pixels, (pixels.shape[1], pixels.shape[0]), channels) for pixels in pictures]
         return pyramids[(held := math.ceil(_HELD_OUT * count)) :], pyramids[:held]
 
     def batches(self, first: int) -> Iterator[dict[str, Tensor]]:
         hardware, a = self._inputs.hardware, self._card.architecture
-        side, count = COARSEST * round(_SIDE * a.size / COARSEST), self.schedule.batch_size // hardware.processes
-        seed = self._inputs.recipe.seed, hardware.rank
-        crops = Crops(self._data.train, self._negatives[0], a, self._symmetry, side, count, seed)
+        count, seed = self.schedule.batch_size // hardware.processes, (self._inputs.recipe.seed, hardware.rank)
+        crops = Crops(self._data.train, self._negatives[0], a, self._symmetry, self._side, count, seed)
         for batch in crops.load(first, self.schedule.total):
             yield {name: hardware.tensor(values) for name, values in batch.items()}
 
@@ -121,7 +127,7 @@ class FinderTrainer:
     def assess(self) -> Assessment:
         data, mapper, size = self._data, self._mapper(), self._card.architecture.size
         validation, test = Matched.of(data.validation, mapper), Matched.of(data.test, mapper) if data.test else None
-        foreign = [mapper.things(each, [2 * _SIDE * size / max(each.size)]).lengths for each in self._negatives[1]]
+        foreign = [mapper.things(each, [_NEGATIVE_SIDE * size / max(each.size)]).lengths for each in self._negatives[1]]
         calibration = validation.calibration(np.array([lengths.max(initial=0) for lengths in foreign]))
         card = replace(
             self._card,
@@ -144,9 +150,8 @@ class FinderTrainer:
         return Mapper(live_model(self.network, self._card).engine, self._card)
 
 
-def _choose_architecture(recipe: Recipe, start: FinderArchitecture | None) -> FinderArchitecture:
-    """Its classes are still to be counted."""
-    a = start or FinderArchitecture(classes=1)
+def _choose_architecture(recipe: Recipe, start: FinderArchitecture | None, classes: int) -> FinderArchitecture:
+    a = replace(start, classes=classes) if start else FinderArchitecture(classes, size=_SIZES[classes > 1])
     given = {"size": recipe.size, "channels": recipe.channels, "types": recipe.capsule_types}
     for name, value in (given | {"softmax_over": recipe.softmax_over, "iterations": recipe.iterations}).items():
         if start and name != "iterations" and value not in (None, getattr(a, name)):
