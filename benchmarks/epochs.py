@@ -17,7 +17,7 @@ _EPOCHS = 3  # the first also tunes or compiles kernels
 
 
 def report(data: str, preset: Preset, batch_size: int, compile: bool) -> None:
-    recipe = Recipe(data, preset=preset, preprocess="resize", augment="digit", epochs=_EPOCHS, batch_size=batch_size)
+    recipe = Recipe((data,), preset=preset, preprocess="resize", augment="digit", epochs=_EPOCHS, batch_size=batch_size)
     with tempfile.TemporaryDirectory() as folder, claim_hardware("auto", "auto", compile) as hardware:
         trainer = ClassifierTrainer.load(RunInputs(recipe, None, hardware, Path(folder)))
         progress = Progress(recipe, trainer.digest)

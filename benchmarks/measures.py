@@ -16,7 +16,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.task import ClassifyQuery
-from capsnet.model.kinds.classifier.training.naming import Naming
+from capsnet.model.kinds.classifier.training.naming import AttributeLoss
 from capsnet.model.kinds.classifier.training.optimizer import make_optimizer
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.nn import CapsuleNetwork
@@ -38,7 +38,7 @@ class PlainCnn(nn.Module):
         super().__init__()
         self.layers = nn.Sequential(capsules.stem, capsules.primary.conv, nn.ReLU(), nn.Flatten())
         self.head = nn.Linear(len(capsules.classes.W) * INPUT_DIM, POSE_DIM + len(card.labels))
-        self.naming = Naming(card.attributes)
+        self.attribute_loss = AttributeLoss(card.attributes)
 
     def outputs(self, images: Tensor) -> list[Tensor]:
         """A vector that is read as a pose is, and the classes' logits."""
@@ -46,14 +46,14 @@ class PlainCnn(nn.Module):
 
     def forward(self, images: Tensor, targets: Tensor, values: Tensor) -> Tensor:
         (vectors, logits), classes = self.outputs(images), targets[:, 0]
-        loss: Tensor = self.naming(vectors, images, values, classes >= 0).mean()
+        loss: Tensor = self.attribute_loss(vectors, images, values, classes >= 0).mean()
         return loss + F.cross_entropy(logits, classes, ignore_index=-1)
 
 
 def load(
     name: str, samples: list[Sample], hardware: Hardware, out: Path, **options: Any
 ) -> tuple[ClassifierTrainer, Progress]:
-    recipe = Recipe(name, **JOBS[name].options | options)
+    recipe = Recipe((name,), **JOBS[name].options | options)
     torch.manual_seed(recipe.seed)
     trainer = ClassifierTrainer.load(RunInputs(recipe, None, hardware, out), [s for s in samples if s.split != "test"])
     return trainer, Progress(recipe, trainer.digest)

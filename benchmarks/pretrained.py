@@ -163,7 +163,9 @@ def print_erasure(predictor: Predictor, data: str) -> None:
 if __name__ == "__main__":
     data, run, *foreign = sys.argv[1:]
     with claim_hardware("cpu", "auto", compile=False) as hardware:
-        trainer = ClassifierTrainer.load(RunInputs(Recipe(data, init=run), Checkpoint.open(run), hardware, Path(run)))
+        trainer = ClassifierTrainer.load(
+            RunInputs(Recipe((data,), init=run), Checkpoint.open(run), hardware, Path(run))
+        )
         stem = trainer.stem
         capsules = 1 - trainer.scores(stem.data.test).outcome().error
         print(f"test accuracy: capsules {capsules:.1%}, linear head {linear_head_accuracy(stem):.1%}")

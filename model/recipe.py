@@ -32,8 +32,7 @@ class Recipe:
     A finished run is known by its command, which follows this order. So new options may go anywhere, but none may move.
     """
 
-    data: str
-    more_data: tuple[str, ...] = ()  # apart from the first source, because format-1 states hold that as text
+    sources: tuple[str, ...]
     encoding: str | None = option("Of a CSV, such as windows-1252. [default: utf-8]", of_data=True)
     fields: str | None = option("A form's boxes, if DATA is its corrected table.", "reader", of_data=True)
     reference: str | None = option("The page on which the boxes of --fields were traced.", "reader", of_data=True)
@@ -65,7 +64,7 @@ class Recipe:
         "[default: digit for mnist, pad for pretrained, crop for --turn, else resize]", "classifier"
     )
     size: int | None = option(
-        "The input's side. [default: the images', from 28 to 48; pretrained: 168 or 224]. "
+        "The input's side. [default: the images', from 28 to 48; pretrained: 224]. "
         "For a finder, a typical thing's length as the network sees it. [default: 32, or 40 with several classes]",
         "classifier finder",
     )
@@ -111,10 +110,6 @@ class Recipe:
     seed: int = option("", default=0, ge=0, le=2**63 - 1)
 
     @property
-    def sources(self) -> tuple[str, ...]:
-        return (self.data, *self.more_data)
-
-    @property
     def files(self) -> tuple[str | None, ...]:
         """The inputs, which no output may replace."""
         return (*self.sources, self.fields, self.reference)
@@ -157,7 +152,7 @@ def recipe_of(sources: Sequence[str], options: Mapping[str, Any]) -> Recipe:
 
     if unknown := options.keys() - OPTIONS.keys():
         raise CapsnetError(f"unknown option {min(unknown)!r}: the known ones are {', '.join(OPTIONS)}")
-    values: dict[str, Any] = {"data": sources[0], "more_data": sources[1:]}
+    values: dict[str, Any] = {"sources": sources}
     for name, value in options.items():
         if OPTIONS[name].type == Switch:
             value = value or None

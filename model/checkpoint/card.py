@@ -5,15 +5,14 @@ from typing import Annotated, ClassVar, Protocol, TypeVar
 
 from pydantic import Field
 
+from capsnet.model.migration import CARD_FORMAT
+
 Graph = str  # names a computation that a checkpoint holds as one ONNX file
 Shape = tuple[int | None, ...]  # of one input to a graph; None marks an axis of any length
 
 INPUT = "batch"
 _EXAMPLE_LENGTH = 64
 
-# The newest format. A release ignores keys that it does not know, so a card whose meaning depends on a newer key
-# must say a newer format. Each card says the oldest format that can describe it, so that older releases open it.
-FORMAT = 3
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -61,7 +60,7 @@ class Card:
     used_by: ClassVar[str]
     example: ClassVar[str]
 
-    format: int
+    format: int = CARD_FORMAT
     kind: str
     architecture: Layers
     labels: tuple[str, ...]

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 import capsnet.weights
-from capsnet.model.checkpoint.card import FORMAT, Card, SomeCard, graph_file
+from capsnet.model.checkpoint.card import Card, SomeCard, graph_file
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds import KINDS, Kind
+from capsnet.model.migration import CARD_FORMAT, current_card, current_name
 from capsnet.model.system.atomic import current, write_together
 from capsnet.model.system.outputs import check_outputs, record_outputs, sha256_of
 
@@ -82,7 +83,7 @@ class Checkpoint:
         return self.card
 
     def tensors(self) -> dict[str, NDArray[Any]]:
-        return safetensors.numpy.load(self.files[WEIGHTS])
+        return {current_name(name): value for name, value in safetensors.numpy.load(self.files[WEIGHTS]).items()}
 
     def write(self, folder: Path, extras: Mapping[str, bytes] | None = None) -> None:
         """At every moment the folder holds its old checkpoint or this one. `extras` are other files to write."""
@@ -137,9 +138,10 @@ def read_card(folder: Path) -> Card:
     path = current(folder, CARD)
     try:
         fields = json.loads(_read(path))
-        if fields["format"] > FORMAT:
-            raise _refusal(f"{path} has format {fields['format']}, newer than {FORMAT}: upgrade capsnet")
-        card: Card = _adapter(KINDS[fields.get("kind", "classifier")].card).validate_python(fields)
+        if fields["format"] > CARD_FORMAT:
+            raise _refusal(f"{path} has format {fields['format']}, newer than {CARD_FORMAT}: upgrade capsnet")
+        fields = current_card(fields)
+        card: Card = _adapter(KINDS[fields["kind"]].card).validate_python(fields)
         return card
     except ValidationError as error:
         first = error.errors()[0]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from capsnet.model.arrays import Pixels
-from capsnet.model.data.samples import Sample, Split, clean_label
+from capsnet.model.data.samples import ONLY_CLASS, Sample, Split, clean_label
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image
 
@@ -21,7 +21,9 @@ def array_labels(arrays: Arrays, labels: Sequence[object] | None) -> tuple[str, 
     """The names that the targets are indices of. By default, the indices themselves."""
     if labels is None:
         targets = _targets(arrays)
-        labels = range(targets.shape[1] if targets.ndim == 2 else targets.max() + 1)
+        labels = (
+            [ONLY_CLASS] if arrays[1] is None else range(targets.shape[1] if targets.ndim == 2 else targets.max() + 1)
+        )
     names = tuple(clean_label(str(label)) for label in labels)
     if isinstance(labels, str) or len(set(names)) < len(names) or "" in names:
         raise CapsnetError("labels must be a list of different names, none of them empty")

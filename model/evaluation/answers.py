@@ -30,7 +30,7 @@ class Answer:
     confidence: float | None
     status: Status
     reason: str | None
-    clarity: float = 0  # what `capsnet calibrate` sets a threshold for: the higher, the likelier the answer is right
+    score: float = 0  # what `capsnet calibrate` sets a threshold for: the higher, the likelier the answer is right
     measures: tuple[Measured, ...] = ()  # those whose true value is known
     boxes: tuple[Bounds, ...] = ()  # of a number's characters
     rival: tuple[str, float] | None = None  # the likeliest class that is not in the answer, and its capsule's length

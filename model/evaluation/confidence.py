@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capsnet.model.arrays import Floats
-from capsnet.model.errors import CapsnetError
 
 THRESHOLDS = (0.0, 0.5, 0.8, 0.9, 0.95, 0.99)
 _DISTINCT = 2e-4  # the engines agree to half of this, so no threshold may lie between scores that are closer
@@ -45,21 +44,21 @@ def error_of(right: NDArray[np.bool_]) -> float | None:
     return float(np.mean(~right)) if len(right) else None
 
 
-def least_score(scores: Floats, right: NDArray[np.bool_], max_error: float) -> float:
-    """The lowest threshold above which the answers err at most that often. It is 0 if all the answers do."""
-    order = np.argsort(-scores)
-    descending = np.append(scores[order].astype(float), -1)
-    errors = np.cumsum(~right[order]) / np.arange(1, len(order) + 1)
-    cuts = np.flatnonzero((errors <= max_error) & (-np.diff(descending) > _DISTINCT))
-    if not len(cuts):
-        raise CapsnetError(
-            f"no threshold keeps the error within {max_error:g}: even the surest answers err more often. "
-            "`capsnet evaluate --mistakes` shows them"
-        )
-    return max(0.0, round(float(descending[cuts[-1] : cuts[-1] + 2].mean()), 5))
-
-
 def error_range(wrong: int, images: int) -> tuple[float, float]:
     """Where the error on many more such images lies, 19 times in 20: Wilson's interval."""
     middle, reach = wrong + _Z**2 / 2, _Z * math.sqrt(wrong * (images - wrong) / images + _Z**2 / 4)
     return max(0, (middle - reach) / (images + _Z**2)), min(1, (middle + reach) / (images + _Z**2))
+
+
+def least_score(
+    scores: Floats, right: NDArray[np.bool_], max_error: float, weights: Floats | None = None, unseen_errors: int = 0
+) -> float | None:
+    """The lowest threshold above which the answers err at most that often: 0 if all do, and None if there is none.
+
+    `unseen_errors` are counted on top of those that were seen, to be safe.
+    """
+    order = np.argsort(-scores)
+    descending, counts = np.append(scores[order].astype(float), -1), 1 if weights is None else weights[order]
+    errors = (unseen_errors + np.cumsum(counts * ~right[order])) / np.cumsum(counts * np.ones(len(order)))
+    cuts = np.flatnonzero((errors <= max_error) & (-np.diff(descending) > _DISTINCT))
+    return max(0.0, round(float(descending[cuts[-1] : cuts[-1] + 2].mean()), 5)) if len(cuts) else None

@@ -66,8 +66,12 @@ class Evaluator(ABC, Generic[SomeAnswer]):
             raise CapsnetError(
                 f"{report.model} answers `ok` to none of these images, which leaves nothing to calibrate"
             )
-        right, scores = np.array([one.right for one in passed]), np.array([one.clarity for one in passed], np.float32)
-        least = least_score(scores, right, max_error)
+        right, scores = np.array([one.right for one in passed]), np.array([one.score for one in passed], np.float32)
+        if (least := least_score(scores, right, max_error)) is None:
+            raise CapsnetError(
+                f"no threshold keeps the error within {max_error:g}: even the surest answers err more often. "
+                "`capsnet evaluate --mistakes` shows them"
+            )
         before, after = (Tally(len(kept), int((~kept).sum())) for kept in (right, right[scores >= least]))
         return Tightened(self.demanding(least), len(answers), before, after, report.left_out, self.unit)
 

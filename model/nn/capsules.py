@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from capsnet.model.errors import CapsnetError
+from capsnet.model.migration import current_name
 from capsnet.model.nn.fast_routing import FactoredVotes, FormedVotes, SharedVotes, by_position, route_fast
 from capsnet.model.nn.routing import Iterations, ending_in, length_of, squash
 from capsnet.model.options import INPUT_DIM, POSE_DIM, SoftmaxAxis, check_routing
@@ -253,11 +254,7 @@ def _pair(name: str, sides: Sides, least: int) -> tuple[int, int]:
     return pair[0], pair[1]
 
 
-def current_name(stored: str) -> str:
-    """A stored tensor's name in today's layers. Releases 1 to 3 called the `W` of `ConvCapsules` `dense.W`."""
-    return stored.replace("dense.W", "W")
-
-
 def _rename_on_loading(layer: nn.Module, tensors: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """For a `state_dict` that a user's own program saved."""
     for name in [name for name in tensors if name.startswith(prefix)]:
         tensors[prefix + current_name(name.removeprefix(prefix))] = tensors.pop(name)

@@ -75,7 +75,7 @@ def _claim_file(out: Path) -> Path:
 
 def _claim(recipe: Recipe, out: Path) -> str:
     """It names the folder's present contents, so it lapses once the run has saved anything."""
-    contents = recipe, _sha256(current(out, CARD)), _sha256(state_file(out))
+    contents = recipe.command(""), _sha256(current(out, CARD)), _sha256(state_file(out))
     return hashlib.sha256(ascii(contents).encode()).hexdigest()
 
 

@@ -1,6 +1,6 @@
 """What a run starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, cast
 
@@ -17,7 +17,8 @@ class RunInputs(Generic[SomeCard]):
     hardware: Hardware
     out: Path
     labels: tuple[str, ...] = ()  # the classes in their order, if the data numbers them
-    resumed_origin: str | None = None  # of the frozen weights with which a resumed run began
+    # Choices that a resumed run must keep, such as its backbone. It starts with its state's, and the trainer adds more.
+    settled: dict[str, Any] = field(default_factory=dict)
 
     @property
     def start_card(self) -> SomeCard | None:

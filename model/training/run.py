@@ -65,11 +65,13 @@ def _run(
     start = Checkpoint.open(recipe.init) if recipe.init else None
     torch.manual_seed(recipe.seed)
     samples, labels = given or (None, ())
-    origin = plan.saved.origin if plan.saved else None
-    trainer = _load_trainer(RunInputs(recipe, start, hardware, out, labels, origin), samples)
-    progress = plan.saved or Progress(recipe, trainer.digest, replaces=plan.replaces)
+    settled = plan.saved.settled if plan.saved else {}
+    trainer = _load_trainer(RunInputs(recipe, start, hardware, out, labels, settled), samples)
+    progress = plan.saved or Progress(recipe, trainer.digest, replaces=plan.replaces, settled=settled)
     if progress.data_digest != trainer.digest:
-        raise CapsnetError(f"the images in {recipe.data} changed since {out} began: restore them, or use --overwrite")
+        raise CapsnetError(
+            f"the images in {', '.join(recipe.sources)} changed since {out} began: restore them, or use --overwrite"
+        )
     fit(trainer, hardware, progress, out, on_epoch)
     if hardware.rank == 0:
         finish(trainer, hardware, progress, out)

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -11,11 +12,9 @@ from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from capsnet.model.errors import CapsnetError
-from capsnet.model.nn.capsules import current_name
+from capsnet.model.migration import STATE_FORMAT, current_name, current_progress
 from capsnet.model.recipe import Recipe
 from capsnet.model.system.atomic import write_atomically
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,7 @@ class Progress:
     loss_sum: float = 0.0  # over this epoch's steps
     seconds: float = 0.0
     history: list[Epoch] = field(default_factory=list)
-
-    @property
-    def origin(self) -> str:
-        """Of any frozen weights. It follows the data's SHA-256 in `data_digest`."""
-        return self.data_digest[64:]
+    settled: dict[str, Any] = field(default_factory=dict)  # as `RunInputs` has it
 
 
 def state_file(out: Path) -> Path:
@@ -52,7 +47,7 @@ def save_state(out: Path, progress: Progress, network: nn.Module, optimizer: tor
     tensors = {f"network.{name}": value for name, value in network.state_dict().items()}
     for name, parameter in network.named_parameters():
         tensors |= {f"optimizer.{name}.{key}": value for key, value in optimizer.state[parameter].items()}
-    metadata = {"format": str(FORMAT), "progress": json.dumps(asdict(progress))}
+    metadata = {"format": str(STATE_FORMAT), "progress": json.dumps(asdict(progress))}
     data = safetensors.torch.save({name: value.contiguous() for name, value in tensors.items()}, metadata)
     write_atomically(state_file(out), data)
 
@@ -65,10 +60,12 @@ def read_progress(out: Path) -> Progress | None:
     try:
         with safetensors.safe_open(file, "pt") as state:
             metadata = state.metadata() or {}
-        if int(metadata["format"]) > FORMAT:
-            raise CapsnetError(f"{file} has format {metadata['format']}, newer than {FORMAT}: upgrade capsnet")
-        return TypeAdapter(Progress).validate_json(metadata["progress"])
-    except (safetensors.SafetensorError, KeyError, ValueError):
+        if int(metadata["format"]) > STATE_FORMAT:
+            raise CapsnetError(f"{file} has format {metadata['format']}, newer than {STATE_FORMAT}: upgrade capsnet")
+        return TypeAdapter(Progress).validate_python(
+            current_progress(json.loads(metadata["progress"]), int(metadata["format"]))
+        )
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise CapsnetError(f"{file} is damaged: restore it, or start afresh with --overwrite") from None
 
 

@@ -54,7 +54,7 @@ def test_augmentation_stays_on_the_gpu(kind):
 
 @pytest.mark.parametrize("softmax_over", ["parents", "inputs"])
 def test_a_training_step_never_waits_for_the_gpu(tmp_path, softmax_over):
-    recipe = Recipe(DIGITS, size=16, softmax_over=softmax_over, augment="digit", batch_size=4)
+    recipe = Recipe((DIGITS,), size=16, softmax_over=softmax_over, augment="digit", batch_size=4)
     with pretend_cuda() as kernels, claim_hardware("cuda", "auto", compile=False) as hardware:
         trainer = ClassifierTrainer.load(RunInputs(recipe, None, hardware, tmp_path))
         next(batches := trainer.batches(0))  # the first of a group uploads the indices of them all
@@ -68,7 +68,7 @@ def test_a_training_step_never_waits_for_the_gpu(tmp_path, softmax_over):
 
 
 def test_a_run_on_a_gpu_resumes_there_and_serves_on_a_cpu(tmp_path, monkeypatch):
-    recipe = Recipe(DIGITS, init=str(TINY), epochs=3, batch_size=10, dropout=0.3)
+    recipe = Recipe((DIGITS,), init=str(TINY), epochs=3, batch_size=10, dropout=0.3)
     start, close_epoch = Checkpoint.open(TINY), loop._close_epoch
 
     def fail_in_the_second_epoch(trainer, progress):

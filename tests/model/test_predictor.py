@@ -110,7 +110,7 @@ def test_bad_options_are_named(predictor, options):
 
 
 @pytest.mark.parametrize(
-    ("present", "rival", "sure", "verdict"),
+    ("present", "rival", "min_confidence", "verdict"),
     [
         (0, 1, 0, ("ok", None)),
         (1, 1, 0, ("uncertain", "no_class")),
@@ -118,9 +118,9 @@ def test_bad_options_are_named(predictor, options):
         (0, 1, 0.5, ("uncertain", "several_classes")),
     ],
 )
-def test_the_status_follows_the_cards_thresholds(tmp_path, present, rival, sure, verdict):
+def test_the_status_follows_the_cards_thresholds(tmp_path, present, rival, min_confidence, verdict):
     checkpoint = Checkpoint.open(TINY)
-    card = replace(checkpoint.card, calibration=Calibration(0, present, rival, sure=sure))
+    card = replace(checkpoint.card, calibration=Calibration(0, present, rival, min_confidence=min_confidence))
     replace(checkpoint, card=card).write(tmp_path)
     result = Predictor(tmp_path).classify(SEVEN)
     assert (result.status, result.reason, result.confidence) == (*verdict, 0.1)

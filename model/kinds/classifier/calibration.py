@@ -21,7 +21,7 @@ class Calibration:
     familiar: Annotated[float, Field(ge=-1, le=1)] | None = None  # a familiarity below this means `unfamiliar`
     several: bool = False  # whether an image may have several labels, so that the answer is all that are present
     margin: Share = 0  # with several, a length closer than this to `present` means `unclear`
-    sure: Share = 0  # a confidence below this means `several_classes`, or `unclear` with several
+    min_confidence: Share = 0  # a confidence below this means `several_classes`, or `unclear` with several
 
     def confidence(self, lengths: Floats) -> Floats:
         """The chance that the answer is right, for `lengths` [..., J]."""
@@ -38,7 +38,7 @@ class Calibration:
             return "unfamiliar"
         if descending[0] < self.present:
             return "no_class"
-        unsure = confidence < self.sure
+        unsure = confidence < self.min_confidence
         if self.several:
             return "unclear" if unsure or any(abs(each - self.present) < self.margin for each in descending) else None
         return "several_classes" if unsure or any(second > self.rival for second in descending[1:2]) else None

@@ -52,14 +52,3 @@ class ClassifierCard(Card):
     @property
     def reads_digits(self) -> bool:
         return self.preprocess == "digit" and self.labels == tuple(string.digits)
-
-
-def oldest_format(
-    architecture: ClassifierArchitecture, preprocess: Method, calibration: Calibration, measures: bool = False
-) -> int:
-    """The first format that can describe such a classifier."""
-    if measures or preprocess == "crop":
-        return 3
-    if isinstance(architecture, PretrainedArchitecture):
-        return architecture.backbone.oldest_format
-    return 1 if preprocess != "pad" and not calibration.several else 2

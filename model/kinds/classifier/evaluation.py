@@ -78,7 +78,7 @@ class ClassifierEvaluator(Evaluator[Answer]):
         return self.model.checkpoint.card_of(ClassifierCard)
 
     def samples(self, recipe: Recipe) -> list[Sample]:
-        return list_with_left_out(recipe.data, recipe.encoding, [a.name for a in self.card.measures])
+        return list_with_left_out(recipe.sources[0], recipe.encoding, [a.name for a in self.card.measures])
 
     def measure(self, samples: list[Sample]) -> tuple[Evaluation, list[Answer]]:
         model, iterations = self.model, self.iterations
@@ -167,17 +167,15 @@ def _answer(card: ClassifierCard, sample: Sample, result: Routing, given: tuple[
     )
     others = [pair for pair in zip(card.labels, result.probabilities.tolist(), strict=True) if pair[0] not in given]
     rival = None if result.status == "blank" else max(others, key=lambda pair: pair[1], default=None)
-    clarity = _clarity(result.probabilities, card.calibration)
-    return Answer(
-        sample, as_one(given), result.confidence, result.status, result.reason, clarity, measures, rival=rival
-    )
+    score = _score(result.probabilities, card.calibration)
+    return Answer(sample, as_one(given), result.confidence, result.status, result.reason, score, measures, rival=rival)
 
 
 def _full_turn(a: Attribute) -> float | None:
     return None if not (a.period and a.turning) else a.period if a.turning == "clockwise" else -a.period
 
 
-def _clarity(lengths: Floats, calibration: Calibration) -> float:
+def _score(lengths: Floats, calibration: Calibration) -> float:
     """The margin loss pulls lengths towards 0.9 and 0.1 alike, so one number can set both `present` and `rival`."""
     if calibration.several:
         return float(np.abs(lengths - calibration.present).min())

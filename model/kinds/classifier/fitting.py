@@ -23,7 +23,7 @@ _PASSING, _BLUR = 0.25, 0.02
 def calibrate(scores: Scores, familiar: float | None = None, negatives: Floats | None = None) -> Calibration:
     """`negatives` are the longest capsules' lengths for held-out pictures of something else."""
     thresholds = _for_several(scores) if scores.several else _for_one(scores, familiar, negatives)
-    thresholds = replace(thresholds, familiar=familiar, sure=EVEN_ODDS)
+    thresholds = replace(thresholds, familiar=familiar, min_confidence=EVEN_ODDS)
     lengths, right = scores.lengths, scores.outcome(thresholds.present).right
     if not scores.several:  # `confidence` is about the label, which an image of no class has none of
         labelled = scores.targets[:, 0] >= 0

@@ -28,10 +28,6 @@ class Backbone:
     weighting: Weighting = "even"
     quantised: bool = False  # whether its linear layers' weights are kept in 8 bits
 
-    @property
-    def oldest_format(self) -> int:
-        return 3 if self.bgr or self.quantised or self.weighting != "even" else 2
-
 
 @dataclass(frozen=True)
 class PretrainedArchitecture:

@@ -86,7 +86,7 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
         detail, iterations = self.query.detail, self._iterations
         as_trained = iterations == self.architecture.iterations
         cheapest: Graph = "classify" if detail in ("classify", "capsules") else "trace"
-        # An iteration does not depend on later ones, so any number of them is the start of ten.
+        # The graph `trace10` runs ten iterations. A request for fewer takes the first ones.
         graph: Graph = cheapest if as_trained and cheapest in self.architecture.graphs else "trace10"
         outputs = self.model.engine.run(graph, np.stack([to_input(image.pixels) for image in images]))
         poses = outputs["poses"] if graph == "classify" else outputs["iteration_poses"][:, iterations - 1]

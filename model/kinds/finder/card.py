@@ -79,7 +79,7 @@ class FinderCalibration:
     """Capsules' lengths, fitted on validation pictures."""
 
     present: Share  # from here a thing is reported
-    sure: Share  # from here it is `ok`
+    min_confidence: Share  # from here it is `ok`
 
 
 @dataclass(frozen=True, kw_only=True)

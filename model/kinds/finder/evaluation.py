@@ -182,7 +182,9 @@ class FinderEvaluator(Evaluator[PictureAnswer]):
 
     def demanding(self, score: float) -> FinderCard:
         card = self._card
-        return replace(card, calibration=replace(card.calibration, sure=max(card.calibration.sure, score)))
+        return replace(
+            card, calibration=replace(card.calibration, min_confidence=max(card.calibration.min_confidence, score))
+        )
 
     def mistakes_page(self, answers: list[PictureAnswer], title: str) -> bytes:
         faults, mistakes = sum((answer.faults for answer in answers), Counter[str]()), _worst_first(answers)

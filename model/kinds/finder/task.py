@@ -114,7 +114,7 @@ class Find(Task[Opened, Pyramid, Finding]):
         return [replace(thing, couplings=couplings, window=tuple(window)) for thing, couplings, window in routed]
 
     def _doubt(self, things: Capsules, k: int) -> Reason | None:
-        if things.lengths[k] < self.card.calibration.sure:
+        if things.lengths[k] < self.card.calibration.min_confidence:
             return "faint"
         if things.rivals[k] >= _RIVAL * things.lengths[k]:
             return "several_classes"

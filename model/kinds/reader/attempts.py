@@ -14,10 +14,10 @@ from capsnet.model.tasks.capsules import lengths_of
 from capsnet.model.tasks.model import Model
 
 _ALWAYS_CUTS = 2  # are read, and the others too unless the answer is settled by then
-# These are chances before calibration.
+# These are probabilities before calibration.
 _SETTLED = 0.98
-_PLAUSIBLE = 0.5  # a line whose digits are less likely than this may be the wrong one
-_SURELY = 0.9  # that a line shows nothing, or that it shows something
+_LIKELY_DIGITS = 0.5  # a line whose digits are less likely than this may be the wrong one
+_NEARLY_CERTAIN = 0.9  # that a line shows nothing, or that it shows something
 
 
 @dataclass(frozen=True)
@@ -47,28 +47,28 @@ class LineReader:
     def best(self, line: Line | None, pixels: Pixels, ink: Ink) -> Attempt | None:
         """`line` is the one that was found in `pixels`. None means blank: no way of looking shows anything."""
         best = self._attempt(line) if line else None
-        if best and best.decoded.plausible > _PLAUSIBLE:
+        if best and best.decoded.digits_probability > _LIKELY_DIGITS:
             return best
-        if best and best.decoded.blank > _SURELY:
+        if best and best.decoded.blank_probability > _NEARLY_CERTAIN:
             best = None
         if not self.card.several_cuts:
             return best
         for other_line in other_lines(pixels, self.card.architecture.height, ink if best else "auto"):
             other = self._attempt(other_line, give_up=True)
-            if other.decoded.plausible > _PLAUSIBLE:
+            if other.decoded.digits_probability > _LIKELY_DIGITS:
                 return other
-            if best is None and other.decoded.blank < 1 - _SURELY:
+            if best is None and other.decoded.blank_probability < 1 - _NEARLY_CERTAIN:
                 best = other
         return best
 
     def _attempt(self, line: Line, give_up: bool = False) -> Attempt:
-        """With `give_up`, a line is read no further once it is implausible."""
+        """With `give_up`, a line is read no further once it is unlikely to be a number."""
         readings = []
         for cut in line.cuts if self.card.several_cuts else line.cuts[:1]:
             readings.append(self._read(cut))
             decoded = decode([reading.beam for reading in readings], self.pattern)
-            settled = len(readings) >= _ALWAYS_CUTS and max(decoded.chance, decoded.blank) > _SETTLED
-            if settled or (give_up and decoded.plausible < _PLAUSIBLE):
+            settled = len(readings) >= _ALWAYS_CUTS and max(decoded.probability, decoded.blank_probability) > _SETTLED
+            if settled or (give_up and decoded.digits_probability < _LIKELY_DIGITS):
                 break
         return Attempt(line, decoded, readings[decoded.cut])
 

@@ -56,22 +56,22 @@ def _search(probabilities: Floats, prune: Callable[[Beam], Beam]) -> Beam:
     """A character is tried only where its probability is not 0. A run of other marks counts as one."""
     beam: Beam = {"": Prefix(in_gap=1)}
     for position, p in enumerate(probabilities.tolist()):
-        marks = [(mark, chance) for mark, chance in zip(CHARACTERS, p, strict=True) if mark and chance]
+        marks = [(mark, probability) for mark, probability in zip(CHARACTERS, p, strict=True) if mark and probability]
         longer: Beam = defaultdict(Prefix)
         for text, prefix in beam.items():
             total, last = prefix.probability, text[-1:]
             continuing = total if last == OTHER else prefix.in_mark
             longer[text].add(total * p[_GAP], continuing * p[CHARACTERS.index(last)], prefix.starts)
-            for mark, chance in marks:
+            for mark, probability in marks:
                 if not mark == last == OTHER:
                     before = prefix.in_gap if mark == last else total  # a repeat needs a gap before it
-                    longer[text + mark].add(0, before * chance, (*prefix.starts, position))
+                    longer[text + mark].add(0, before * probability, (*prefix.starts, position))
         beam = prune(longer) if marks else longer
     return dict(beam)
 
 
 def _likely(probabilities: Floats) -> Floats:
-    """What is left out is shared among the rest. Otherwise a long strip's chance would drain away."""
+    """What is left out is shared among the rest. Otherwise a long strip's probability would drain away."""
     least = np.maximum(np.sort(probabilities)[:, -_MOST_TRIED, None], _UNLIKELY)
     kept = probabilities * ((probabilities >= least) | (np.arange(len(CHARACTERS)) == _GAP))
     likely: Floats = kept / kept.sum(axis=1, keepdims=True)

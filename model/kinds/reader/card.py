@@ -11,12 +11,12 @@ from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.card import Card, Share
 from capsnet.model.kinds.reader.architecture import ReaderArchitecture
 
-_CERTAIN = 1e-6  # a chance is kept this far from 0 and 1, where its logit is infinite
+_CERTAIN = 1e-6  # a probability is kept this far from 0 and 1, where its logit is infinite
 
 
-def logit(chance: float) -> float:
-    chance = min(max(chance, _CERTAIN), 1 - _CERTAIN)
-    return math.log(chance / (1 - chance))
+def logit(probability: float) -> float:
+    probability = min(max(probability, _CERTAIN), 1 - _CERTAIN)
+    return math.log(probability / (1 - probability))
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ReaderCalibration:
     sharpness: Annotated[float, Field(ge=0, le=1000)]
     slope: Annotated[float, Field(ge=0, le=20)]
     offset: Annotated[float, Field(ge=-100, le=100)]
-    sure: Share  # a confidence below this means `unclear`
+    min_confidence: Share  # a confidence below this means `unclear`
 
     def probabilities(self, lengths: Floats) -> Floats:
         """Each character's probability at each position, for `lengths` [P, J]."""
@@ -34,9 +34,9 @@ class ReaderCalibration:
         probabilities: Floats = odds / odds.sum(axis=-1, keepdims=True)
         return probabilities
 
-    def confidence(self, chance: float) -> float:
-        """For the chance that the decoder gives a text."""
-        return 1 / (1 + math.exp(-self.slope * logit(chance) - self.offset))
+    def confidence(self, probability: float) -> float:
+        """For the probability that the decoder gives a text."""
+        return 1 / (1 + math.exp(-self.slope * logit(probability) - self.offset))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,7 +51,7 @@ class ReaderEvaluation(Report):
 
 class ReaderEvaluator(Evaluator[Answer]):
     def samples(self, recipe: Recipe) -> list[Sample]:
-        samples = reader_samples(recipe.data, recipe.encoding, recipe.fields, recipe.reference)
+        samples = reader_samples(recipe.sources[0], recipe.encoding, recipe.fields, recipe.reference)
         check_fields_used(samples, recipe.fields)
         return samples
 
@@ -82,7 +82,9 @@ class ReaderEvaluator(Evaluator[Answer]):
 
     def demanding(self, score: float) -> ReaderCard:
         card = self.model.checkpoint.card_of(ReaderCard)
-        return replace(card, calibration=replace(card.calibration, sure=max(card.calibration.sure, score)))
+        return replace(
+            card, calibration=replace(card.calibration, min_confidence=max(card.calibration.min_confidence, score))
+        )
 
 
 def answer_of(sample: Sample, reading: Reading) -> Answer:

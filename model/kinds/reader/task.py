@@ -84,12 +84,15 @@ class Read(Task[Opened, Field, Reading]):
     def _read(self, field: Field) -> Reading:
         if (best := self._reader.best(field.line, field.pixels, self.query.ink)) is None:
             return self._reading([], None, None)
-        characters, confidence = self._characters(best, field), self.card.calibration.confidence(best.decoded.chance)
+        characters, confidence = (
+            self._characters(best, field),
+            self.card.calibration.confidence(best.decoded.probability),
+        )
         overruled = field.line is not None and best.line is not field.line  # the line finder chose other ink
         doubts: dict[Reason, bool] = {
             "several_numbers": best.line.several,
             "does_not_fit": best.line.squeezed or not best.decoded.fits,
-            "unclear": confidence < self.card.calibration.sure or not characters or overruled,
+            "unclear": confidence < self.card.calibration.min_confidence or not characters or overruled,
             "faint": has_faint_digit(characters, field.pixels, field.bounds),
             "ambiguous_separator": best.decoded.ambiguous,
         }

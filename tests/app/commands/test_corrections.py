@@ -12,7 +12,6 @@ import pytest
 from PIL import Image
 
 from capsnet.model import CapsnetError, Predictor
-from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer
 from capsnet.model.evaluation.mistakes import check_mistakes, mistakes_page, mistakes_table
@@ -121,7 +120,7 @@ def test_a_calibrated_copy_keeps_its_promise(tmp_path):
     still = [file for file in passed if strict.classify(file).status == "ok"]
     assert weakest not in still and len(still) >= len(passed) // 2
     assert f"after   {len(still)} of {len(passed)} images are ok" in printed and "too few images" in printed
-    assert Checkpoint.open(tmp_path / "c").card.format == 1
+    assert json.loads((tmp_path / "c/card.json").read_text())["format"] == 4
     assert "holds a checkpoint" in capsnet(*arguments, status=1).stderr
 
 

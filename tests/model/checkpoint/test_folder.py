@@ -44,7 +44,7 @@ def test_an_altered_file_is_refused_by_name(folder, name):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 4}, "format 4, newer than 3"), ({"labels": ["a"]}, "10 different"), ({"preprocess": 3}, "preprocess")],
+    [({"format": 5}, "format 5, newer than 4"), ({"labels": ["a"]}, "10 different"), ({"preprocess": 3}, "preprocess")],
 )
 def test_a_wrong_card_is_refused(folder, change, message):
     card = folder / "card.json"

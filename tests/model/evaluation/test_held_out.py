@@ -19,7 +19,7 @@ from tests.pictures import DIGIT_FILES, SEVEN, TINY
 def measure(table, name):
     model = load_model(name)
     return model.checkpoint.kind.evaluator(model).evaluate(
-        held_out(labelled_samples(model, Recipe(str(table))), name, "test")
+        held_out(labelled_samples(model, Recipe((str(table),))), name, "test")
     )[0]
 
 
@@ -67,4 +67,4 @@ def test_a_single_class_is_not_taken_for_a_right_answer(tmp_path):
     (table := tmp_path / "t.csv").write_text("path,reading\n0.png,1\n1.png,")  # it reads 6.37
     assert measure(table, str(MEASURER)).error == 1
     with pytest.raises(CapsnetError, match="single class"):
-        ClassifierEvaluator(model := load_model(MEASURER)).tighten(labelled_samples(model, Recipe(str(table))), 0.01)
+        ClassifierEvaluator(model := load_model(MEASURER)).tighten(labelled_samples(model, Recipe((str(table),))), 0.01)

@@ -20,7 +20,7 @@ from capsnet.model.training.hardware import Hardware
 from tests.pictures import FIXTURES, TINY
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
-RECIPE = Recipe(str(FIXTURES / "digits"), init=str(TINY), epochs=2, batch_size=20)
+RECIPE = Recipe((str(FIXTURES / "digits"),), init=str(TINY), epochs=2, batch_size=20)
 WRITES = ("mkdir", "fsync", "replace", "unlink", "rmdir")
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 from capsnet.app.client import Client
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.data.in_memory import array_samples
+from capsnet.model.data.in_memory import array_labels, array_samples
 from capsnet.model.data.listing import list_samples
 from capsnet.model.nn import CapsuleNetwork, route
 from capsnet.model.training import run, save_checkpoint, train
@@ -22,7 +22,6 @@ from tests.processes import Server, capsnet
 
 
 def test_replies_hold_all_the_classes_present_or_none(several):
-    assert Checkpoint.open(several).card.format == 2
     with Server(several) as server, Client(server.url) as client:
         two, none = client.classify_many([showing("top", "bottom"), showing()])
     assert (two.status, set(two.present), two.present[0]) == ("ok", {"top", "bottom"}, two.label)
@@ -160,3 +159,7 @@ def test_what_a_card_cannot_describe_is_refused_by_name(tmp_path, change, messag
     with pytest.raises(CapsnetError, match="not a Sequential"):
         save_checkpoint(torch.nn.Sequential(network), tmp_path / "own", validation=digits())
     assert not list(tmp_path.glob("own/*"))
+
+
+def test_arrays_with_no_targets_have_the_class_object():
+    assert array_labels((IMAGES, None), None) == ("object",)

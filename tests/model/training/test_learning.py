@@ -14,7 +14,7 @@ from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN
 @pytest.mark.parametrize(("softmax_over", "decoder"), [("parents", True), ("inputs", False)])
 def test_a_short_run_learns_its_digits(tmp_path, softmax_over, decoder):
     options = {"size": 14, "augment": "none", "epochs": 50, "batch_size": 10, "dropout": 0}
-    recipe = Recipe(str(FIXTURES / "digits"), softmax_over=softmax_over, decoder=decoder, **options)
+    recipe = Recipe((str(FIXTURES / "digits"),), softmax_over=softmax_over, decoder=decoder, **options)
     run.train(recipe, tmp_path, Hardware(torch.device("cpu"), bfloat16=False))
     predictor = Predictor(tmp_path)
     results = {file: predictor.explain(file) for file in DIGIT_FILES}

@@ -63,7 +63,7 @@ def test_a_killed_run_resumes_to_the_same_weights(unbroken, tmp_path):
 
 
 def test_a_run_stopped_within_an_epoch_resumes_exactly(tmp_path, trained, monkeypatch):
-    recipe = Recipe(str(DIGITS), init=str(TINY), epochs=2, batch_size=4, dropout=0.3)
+    recipe = Recipe((str(DIGITS),), init=str(TINY), epochs=2, batch_size=4, dropout=0.3)
     monkeypatch.setattr("capsnet.model.training.loop.SAVE_SECONDS", 0)
     monkeypatch.setattr("capsnet.model.training.loop.CHECK_STEPS", 1)
     run.train(recipe, tmp_path / "whole", CPU)
@@ -83,7 +83,7 @@ def test_a_finished_run_is_left_alone(unbroken):
 
 
 def test_an_old_checkpoint_outlives_an_unfinished_replacement(tmp_path, trained):
-    out, recipe = shutil.copytree(TINY, tmp_path / "old"), Recipe(str(DIGITS), init=str(TINY), epochs=1)
+    out, recipe = shutil.copytree(TINY, tmp_path / "old"), Recipe((str(DIGITS),), init=str(TINY), epochs=1)
     run.train(recipe, out, CPU, overwrite=True)
     assert Checkpoint.open(out).files == Checkpoint.open(TINY).files
     run.train(recipe, out, CPU, resume=True)
@@ -104,13 +104,13 @@ def test_a_format_1_state_resumes(tmp_path, trained, monkeypatch):
 
 def test_a_non_finite_loss_stops_the_run(tmp_path):
     with pytest.raises(CapsnetError, match=r"not finite.*--learning-rate"):
-        run.train(Recipe(str(DIGITS), init=str(TINY), learning_rate=1e30, batch_size=4), tmp_path, CPU)
+        run.train(Recipe((str(DIGITS),), init=str(TINY), learning_rate=1e30, batch_size=4), tmp_path, CPU)
     assert not contents(tmp_path)
 
 
 def test_fine_tuning_keeps_what_fits_other_classes(tmp_path, trained):
     write_shapes(tmp_path / "data", ["7", "a", "b"], per_class=4)
-    run.train(Recipe(str(tmp_path / "data"), init="digits", epochs=1, learning_rate=0), tmp_path / "out", CPU)
+    run.train(Recipe((str(tmp_path / "data"),), init="digits", epochs=1, learning_rate=0), tmp_path / "out", CPU)
     old, [new] = CapsuleNetwork.from_checkpoint("digits"), trained
     assert new.classes.W.shape[1] == 3 and torch.equal(new.classes.W[:, 0], old.classes.W[:, 7])
     assert torch.equal(new.primary.conv.weight, old.primary.conv.weight)
@@ -118,7 +118,7 @@ def test_fine_tuning_keeps_what_fits_other_classes(tmp_path, trained):
 
 def test_fine_tuning_keeps_the_convolutional_capsules_of_a_format_1_checkpoint(tmp_path, trained):
     write_shapes(tmp_path / "data", ["a", "b"], per_class=4)
-    run.train(Recipe(str(tmp_path / "data"), init=str(TINY), epochs=1, learning_rate=0), tmp_path / "out", CPU)
+    run.train(Recipe((str(tmp_path / "data"),), init=str(TINY), epochs=1, learning_rate=0), tmp_path / "out", CPU)
     stored = load_file(TINY / "model.safetensors")["conv_capsules.0.dense.W"]
     assert torch.equal(trained[0].conv_capsules[0].W, torch.tensor(stored))
 
@@ -126,7 +126,7 @@ def test_fine_tuning_keeps_the_convolutional_capsules_of_a_format_1_checkpoint(t
 def test_generated_images_join_the_training_but_not_the_validation(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "finish", lambda trainer, *_: seen.append(trainer.data))
     seen = []
-    run.train(Recipe(str(DIGITS), init=str(TINY), preprocess="digit", generate=300, epochs=1), tmp_path, CPU)
+    run.train(Recipe((str(DIGITS),), init=str(TINY), preprocess="digit", generate=300, epochs=1), tmp_path, CPU)
     [data] = seen
     assert set(data.targets[data.generated]) == {-1, *range(10)} and data.validation.max() < 30
 
@@ -134,7 +134,7 @@ def test_generated_images_join_the_training_but_not_the_validation(tmp_path, mon
 def test_two_processes_learn_what_one_does(tmp_path, trained):
     """The paper preset has no batch norm, so splitting a batch changes nothing but rounding."""
     options = {"preset": "paper", "size": 17, "augment": "none", "epochs": 2, "batch_size": 10}
-    run.train(Recipe(str(DIGITS), decoder=False, **options), tmp_path / "one", CPU)
+    run.train(Recipe((str(DIGITS),), decoder=False, **options), tmp_path / "one", CPU)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "capsnet.app"]
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]

@@ -2,39 +2,38 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.classifier.backbone import FrozenBackbone
-from capsnet.model.kinds.classifier.pretrained_architecture import Backbone, Weighting
+from capsnet.model.kinds.classifier.pretrained_architecture import Backbone
 from capsnet.model.kinds.classifier.training.hub import DEFAULT_BACKBONE, first_line, load_backbone
-from capsnet.model.kinds.classifier.training.normalisation import measure_normalisation, stated_normalisation
 from capsnet.model.recipe import Recipe
 
 _USUAL_SIZE = 224
-_SIZES = {"dinov2": 168}  # by the model's type, where a smaller input does about as well in half the time
 _REPEATABLE = 1e-3  # two passes over one image differ by less than this, unless the backbone draws random numbers
 
 
-def origin_of(backbone: Backbone) -> str:
-    """What a state records of its backbone. Release 2, whose cells counted evenly, recorded only the revision."""
-    if backbone.weighting == "even":
-        return backbone.revision
-    return f"{backbone.revision} {backbone.mean} {backbone.deviation} {backbone.bgr}"
+def recorded(backbone: Backbone) -> dict[str, Any]:
+    """What a state keeps of its backbone, so that the run resumes on the same features."""
+    return {
+        name: getattr(backbone, name) for name in ("revision", "mean", "deviation", "bgr", "weighting", "quantised")
+    }
 
 
-def choose_backbone(recipe: Recipe, resumed_origin: str | None) -> tuple[FrozenBackbone, int]:
-    """With the input's size. A resumed run gets the revision that it began with, and goes on as it began."""
-    name, (revision, _, details) = recipe.backbone or DEFAULT_BACKBONE, (resumed_origin or "").partition(" ")
-    if revision and not details:
-        return load_backbone(name, stated_normalisation, revision), recipe.size or _USUAL_SIZE
-    plain = load_backbone(name, measure_normalisation, revision)
-    size = recipe.size or _SIZES.get(plain.description.config["model_type"], _USUAL_SIZE)
+def choose_backbone(recipe: Recipe, settled: dict[str, Any]) -> tuple[FrozenBackbone, int]:
+    """With the input's size. `settled` is what a resumed run recorded, and is empty for a new one."""
+    plain = load_backbone(recipe.backbone or DEFAULT_BACKBONE, settled)
+    size = recipe.size or settled.get("size", _USUAL_SIZE)
     feature_shape(plain, size)
-    weighting: Weighting = "attention" if plain.has_class_attention(_test_image(size)) else "photo"
-    return FrozenBackbone(plain.model, replace(plain.description, weighting=weighting, quantised=True)), size
+    weighting: Any = settled.get("weighting") or (
+        "attention" if plain.has_class_attention(_test_image(size)) else "photo"
+    )
+    description = replace(plain.description, weighting=weighting, quantised=settled.get("quantised", True))
+    return FrozenBackbone(plain.model, description), size
 
 
 @torch.no_grad()

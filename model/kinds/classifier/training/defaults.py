@@ -93,7 +93,7 @@ def choose_preprocess(recipe: Recipe, start: ClassifierCard | None) -> Method:
     return given(recipe.preprocess, start.preprocess if start else usual)
 
 
-def choose_naming(recipe: Recipe, start: ClassifierCard | None) -> bool:
+def names_strokes(recipe: Recipe, start: ClassifierCard | None) -> bool:
     """Whether the poses name the strokes. Fine-tuning on characters keeps that, unless there are measures."""
     named = start is not None and bool(start.attributes) and not choose_measures(recipe, start)
     return given(recipe.attributes, named and choose_preprocess(recipe, start) == "digit")
@@ -151,7 +151,7 @@ def choose_augmentation(
         return "shift"
     if method == "digit":
         return "digit"
-    if recipe.data == "fashion-mnist":
+    if recipe.sources[0] == "fashion-mnist":
         return "mirror"
     upright = _are_sided(data.labels) or data.images.shape[1] == 1 or _share_within(_PAPER, data) > 0.6
     return "upright" if upright else "photo"

@@ -2,14 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import logging
 from pathlib import Path
 from typing import Any
+
+from PIL import Image
 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.classifier.backbone import SAFE_OPTIONS, FrozenBackbone, require_transformers
 from capsnet.model.kinds.classifier.pretrained_architecture import Backbone
-from capsnet.model.kinds.classifier.training.normalisation import PROCESSOR_FILES, Normalisation, measure_normalisation
+from capsnet.model.migration import IMAGENET, unrecorded_defaults
+
+log = logging.getLogger(__name__)
+
+PROCESSOR_FILES = ["preprocessor_config.json", "processor_config.json"]
+
+_PROBES = [(0, 0, 0), (255, 255, 255), (51, 102, 204)]  # the first two fix the scale, and the third the channels' order
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 
@@ -18,20 +26,47 @@ _FILES = ["config.json", *PROCESSOR_FILES, "README.md", "model*.safetensors", "m
 _UNUSED_SETTINGS = ("id2label", "label2id", "architectures", "auto_map")
 
 
-def load_backbone(
-    name: str, read_normalisation: Callable[[Path], Normalisation] = measure_normalisation, revision: str = ""
-) -> FrozenBackbone:
-    """`name` is a folder, or a model on the hub with an optional `@REVISION`, which `revision` overrides."""
+def _normalisation(folder: Path) -> dict[str, Any]:
+    """From what the processor makes of plain colours, since its file may leave out any value that is its default."""
+    from transformers import AutoImageProcessor
+
+    if not any((folder / name).is_file() for name in PROCESSOR_FILES):
+        log.warning("warning: the backbone has no %s, so it gets ImageNet's normalisation", PROCESSOR_FILES[0])
+        return IMAGENET
+    processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False, backend="pil")
+    pixels = processor([Image.new("RGB", (64, 64), colour) for colour in _PROBES], return_tensors="np")["pixel_values"]
+    black, white, mixed = pixels[..., pixels.shape[-2] // 2, pixels.shape[-1] // 2].astype(float)
+    deviation = 1 / (white - black)
+    shades = (255 * (mixed - black) * deviation).round().tolist()
+    if shades not in (rgb := list(_PROBES[2]), rgb[::-1]):
+        raise ValueError(f"its {type(processor).__name__} does more to colours than scale and shift them")
+    return {
+        "mean": (0 - black * deviation).round(6).tolist(),
+        "deviation": deviation.round(6).tolist(),
+        "bgr": shades != rgb,
+    }
+
+
+def load_backbone(name: str, settled: dict[str, Any] | None = None) -> FrozenBackbone:
+    """`name` is a folder, or a model on the hub with an optional `@REVISION`.
+
+    A resumed run gets the revision and the normalisation that `settled` records. Any gap in that is filled in.
+    """
     require_transformers()
+    settled = settled or {}
     local = Path(name).is_dir()
     name, _, asked = (name, "", "") if local else name.partition("@")
-    folder = Path(name) if local else _download(name, revision or asked or _PINNED.get(name, "main"))
+    folder = Path(name) if local else _download(name, settled.get("revision") or asked or _PINNED.get(name, "main"))
     weights = sorted(folder.glob("model*.safetensors"))
     if not (weights and (folder / "config.json").is_file()):
         raise CapsnetError(f"the backbone {name!r} needs config.json and model.safetensors: no other format is loaded")
     try:
         model = _load_model(folder)
-        normalisation = read_normalisation(folder)
+        if settled:
+            settled.update(unrecorded_defaults(folder) | settled)
+        normalisation = (
+            {key: settled[key] for key in ("mean", "deviation", "bgr")} if settled else _normalisation(folder)
+        )
         licence = _licence(folder / "README.md")
     except Exception as error:  # `transformers` raises many kinds of exception, with paragraphs of advice
         raise CapsnetError(f"cannot load the backbone {name!r}: {first_line(error)}") from None
@@ -40,7 +75,7 @@ def load_backbone(
         name=name,
         revision=_sha256(weights) if local else folder.name,
         licence=licence,
-        **vars(normalisation),
+        **normalisation,
         config={key: value for key, value in config.items() if key not in _UNUSED_SETTINGS and key[0] != "_"},
     )
     return FrozenBackbone(model, description)

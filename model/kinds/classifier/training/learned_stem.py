@@ -37,8 +37,6 @@ _SHOWN_FOR_A_NEGATIVE, _MOST_NEGATIVES, _SHARE_OF_GENERATED = 4, 6000, 0.4
 
 
 class LearnedStem:
-    origin = ""
-
     def __init__(self, inputs: RunInputs[ClassifierCard]) -> None:
         self._inputs, self.device = inputs, inputs.hardware.device
         self.method = defaults.choose_preprocess(inputs.recipe, inputs.start_card)
@@ -91,7 +89,7 @@ class LearnedStem:
     def negatives(self) -> Negatives | None:
         """Generating takes seconds, so it waits until the options and the data have been checked."""
         recipe, a = self._inputs.recipe, self.network.architecture
-        if recipe.generate == 0:
+        if not self._inputs.settled.get("negatives", recipe.generate != 0):
             return None
         few = len(self.data.train) * recipe.epochs // _SHOWN_FOR_A_NEGATIVE if recipe.epochs else _MOST_NEGATIVES
         count = max(min(few, _MOST_NEGATIVES), round(_SHARE_OF_GENERATED * (recipe.generate or 0)), 1)

@@ -28,7 +28,7 @@ def turned(attributes: tuple[Attribute, ...], images: Tensor, values: Tensor) ->
     return turn(images, turns, zoom=0.15 if len(attributes) == 1 else 0), values
 
 
-class Naming(nn.Module):
+class AttributeLoss(nn.Module):
     """The training signal for `attributes`, whose dimensions are the first of a pose, in order.
 
     Those of `stroke_attributes` have no margins, and their values are measured in each image as it is shown.

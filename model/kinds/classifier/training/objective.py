@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.kinds.classifier.network import Decoder
-from capsnet.model.kinds.classifier.training.naming import Naming
+from capsnet.model.kinds.classifier.training.naming import AttributeLoss
 from capsnet.model.kinds.classifier.training.stem import Trainable
 from capsnet.model.nn.loss import margin_loss
 from capsnet.model.nn.routing import length_of
@@ -33,7 +33,7 @@ class Objective(nn.Module):
         super().__init__()
         self.network = network
         self.penalties = penalties
-        self.naming = Naming(attributes) if attributes else None
+        self.attribute_loss = AttributeLoss(attributes) if attributes else None
 
     def forward(
         self, images: Tensor, targets: Tensor, parts: Tensor | None = None, values: Tensor | None = None
@@ -56,15 +56,15 @@ class Objective(nn.Module):
             squares = trace.couplings[:, -1].square().sum(dim=1)  # [B, J]
             loss = loss + penalties.concentration * (squares * present).sum(dim=1).mean()
         poses = (trace.poses[:, None] * masks[..., None]).sum(dim=2)  # [B, K, 16], of each target
-        if self.naming:  # which is only for one label an image
+        if self.attribute_loss:  # which is only for one label an image
             # Replies read the winner, so where another class wins, its pose should hold the values too.
             shown, winning = present.any(dim=1), trace.lengths == trace.lengths.amax(dim=1, keepdim=True)
             winners = (trace.poses * winning[..., None]).sum(dim=1)
             named = torch.stack([torch.where(shown[:, None], poses[:, 0], winners), winners])
-            loss = loss + self.naming(named, images, values, shown).mean()
+            loss = loss + self.attribute_loss(named, images, values, shown).mean()
         if self.network.decoder is not None:
-            if self.naming:
-                poses, images = self.naming.varied(poses[:, 0], images, values)
+            if self.attribute_loss:
+                poses, images = self.attribute_loss.varied(poses[:, 0], images, values)
                 poses = poses[:, None]
             errors = _redrawing_errors(self.network.decoder, poses, masks, images, parts)
             # The weight was chosen for MNIST. Unless it shrank, a larger image's error would swamp the margin loss.

@@ -16,7 +16,7 @@ from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.pretrained import CapsuleHead, PretrainedNetwork, load_pretrained
 from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture
 from capsnet.model.kinds.classifier.training import defaults, familiarity
-from capsnet.model.kinds.classifier.training.backbones import choose_backbone, feature_shape, origin_of
+from capsnet.model.kinds.classifier.training.backbones import choose_backbone, feature_shape, recorded
 from capsnet.model.kinds.classifier.training.extraction import Extraction, mirrored_key
 from capsnet.model.kinds.classifier.training.introduction import introduce
 from capsnet.model.kinds.classifier.training.negatives import Negatives
@@ -44,14 +44,15 @@ class PretrainedStem:
         inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
         earlier = load_pretrained(inputs.start) if inputs.start else None
         self._backbone, self._size = (
-            (earlier.stem, earlier.architecture.size) if earlier else choose_backbone(recipe, inputs.resumed_origin)
+            (earlier.stem, earlier.architecture.size) if earlier else choose_backbone(recipe, inputs.settled)
         )
-        self.origin = origin_of(self._backbone.description)
-        if inputs.resumed_origin not in (None, self.origin):
+        description = self._backbone.description
+        if inputs.settled.get("revision", description.revision) != description.revision:
             raise CapsnetError(
-                f"the backbone {self._backbone.description.name!r} changed since {inputs.out} began: "
+                f"the backbone {description.name!r} changed since {inputs.out} began: "
                 "restore it, or start afresh with --overwrite and no --resume"
             )
+        inputs.settled.update(recorded(description), size=self._size)
         rows, columns = feature_shape(self._backbone, self._size)
         self.data = catalogue(prepare_all(samples, self.method, self._size, 3), inputs.first_labels)
         introduce(self.data, inputs)
@@ -71,7 +72,7 @@ class PretrainedStem:
                 preset="pretrained",
                 size=self._size,
                 classes=len(self.data.labels),
-                backbone=self._backbone.description,
+                backbone=description,
                 features=columns - 1,
                 cells=math.isqrt(rows - 1),
                 types=earlier.architecture.types if earlier else _TYPES,

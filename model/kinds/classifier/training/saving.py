@@ -17,7 +17,7 @@ from capsnet.model.data.in_memory import Arrays, array_labels, array_samples
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.preprocess import to_input
-from capsnet.model.kinds.classifier.card import ClassifierCard, oldest_format
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.fitting import calibrate
 from capsnet.model.kinds.classifier.network import CapsuleNetwork
 from capsnet.model.kinds.classifier.scores import Scores
@@ -67,7 +67,6 @@ def save_checkpoint(
     scores = Scores(lengths, targets_of([sample for sample, _ in prepared], names))
     calibration = calibrate(scores)
     card = ClassifierCard(
-        format=oldest_format(a, method, calibration),
         architecture=a,
         labels=names,
         preprocess=method,

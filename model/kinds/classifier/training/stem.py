@@ -34,7 +34,6 @@ class Stem(Protocol):
     augmentation: Augmentation
     variety: str  # how the training images are varied, for the log
     device: torch.device  # where `take` wants its indices
-    origin: str  # of any weights that stay frozen, so that a run is not resumed on others
     fonts: tuple[str, ...]
 
     @property

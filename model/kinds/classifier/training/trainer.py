@@ -9,14 +9,13 @@ from typing import Self
 from torch import Tensor
 
 from capsnet.model.arrays import Floats, Integers
-from capsnet.model.checkpoint.card import FORMAT
 from capsnet.model.checkpoint.folder import SPLITS
 from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.listing import list_sources
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import splits_table
 from capsnet.model.kinds.classifier.calibration import Calibration
-from capsnet.model.kinds.classifier.card import ClassifierCard, oldest_format
+from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.fitting import EVEN_ODDS, calibrate
 from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.kinds.classifier.training import defaults
@@ -82,13 +81,12 @@ class ClassifierTrainer:
             warn_of_unrehearsed_classes(data)
             stem.hold_still()
         hardware.place(network)
-        named = defaults.choose_naming(recipe, inputs.start_card) and not data.several
+        named = defaults.names_strokes(recipe, inputs.start_card) and not data.several
         attributes = stroke_attributes(a.size) if named else measures
         self.objective = Objective(network, choose_penalties(chosen, a.softmax_over), attributes).to(hardware.device)
-        self.optimizer = make_optimizer(network, chosen.muon)
-        self.digest = _digest(data, values) + stem.origin
+        self.optimizer = make_optimizer(network, inputs.settled.get("muon", chosen.muon))
+        self.digest = _digest(data, values)
         card = ClassifierCard(
-            format=FORMAT,
             architecture=a,
             labels=data.labels,
             preprocess=stem.method,
@@ -137,17 +135,14 @@ class ClassifierTrainer:
             validator.compare_errors(stem.earlier_network().to(self._inputs.hardware.device), kept)
         completed = stem.complete()
         if keeps_calibration(validation.scores.outcome().right.tolist(), bool(kept)) and kept:
-            sure = max(kept.calibration.sure, EVEN_ODDS)
-            calibration = replace(kept.calibration, familiar=completed.familiar, sure=sure)
+            min_confidence = max(kept.calibration.min_confidence, EVEN_ODDS)
+            calibration = replace(kept.calibration, familiar=completed.familiar, min_confidence=min_confidence)
         else:
             negatives = longest(self.network, stem.negatives.held_out) if stem.negatives else None
             calibration = calibrate(validation.scores, completed.familiar, negatives)
         card = replace(
             validator.card,
             attributes=validator.fitted_attributes(validation, test),
-            format=oldest_format(
-                self.network.architecture, stem.method, calibration, bool(self.validator.card.measures)
-            ),
             calibration=calibration,
             validation_error=validator.error(validation, calibration.present),
             test_error=validator.error(test, calibration.present) if test else None,

@@ -5,7 +5,6 @@ import torch
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.stem import Trainable
-from capsnet.model.nn.capsules import current_name
 from capsnet.model.options import POSE_DIM
 
 # The tensors whose second axis runs over the classes, and how many of its entries each class has.
@@ -17,7 +16,7 @@ def copy_weights(start: Checkpoint, network: Trainable, labels: tuple[str, ...])
 
     Matrices that were learned for the other softmax axis have another scale, and are not copied.
     """
-    old, new = {current_name(name): value for name, value in start.tensors().items()}, network.state_dict()
+    old, new = start.tensors(), network.state_dict()
     same_axis = start.card_of(ClassifierCard).architecture.softmax_over == network.architecture.softmax_over
     for name in old.keys() & new.keys():
         source = torch.tensor(old[name])

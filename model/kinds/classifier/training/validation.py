@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from capsnet.model.arrays import Floats, Integers
-from capsnet.model.checkpoint.attributes import Attribute, errors_and_sureness, with_margins
+from capsnet.model.checkpoint.attributes import Attribute, errors_and_magnitude, with_margins
 from capsnet.model.images.preprocess import Prepared
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.results import Capsules
@@ -77,7 +77,7 @@ class Validator:
     def mean_errors(self, served: Served) -> list[float | None]:
         """Of each measure, in its own unit. None where no image has a true value."""
         errors = (
-            errors_and_sureness(a, served.poses, served.truths[:, m])[0] for m, a in enumerate(self.card.measures)
+            errors_and_magnitude(a, served.poses, served.truths[:, m])[0] for m, a in enumerate(self.card.measures)
         )
         return [float(f"{each.mean():.4g}") if len(each) else None for each in errors]
 
@@ -96,12 +96,12 @@ class Validator:
         served, fitted = self.serve(rows.repeat(copies), varied=True), []
         validated, tested = self.mean_errors(validation), self.mean_errors(test) if test else [None] * len(measures)
         for m, (a, truths) in enumerate(zip(measures, served.truths.T, strict=True)):
-            errors, sureness = errors_and_sureness(a, served.poses, truths)
+            errors, magnitude = errors_and_magnitude(a, served.poses, truths)
             known = spread(truths[~np.isnan(truths)], _COMPARED)
-            guessing, found = a.distance(known[:, None], known).mean(axis=0).min(), with_margins(a, errors, sureness)
+            guessing, found = a.distance(known[:, None], known).mean(axis=0).min(), with_margins(a, errors, magnitude)
             if errors.mean() > _GUESSING * guessing:  # the widest margins make every answer uncertain
                 found = replace(a, margins=a.margins[:1] * len(found.margins))
-            if (unclear := fmean(map(found.is_unclear, sureness))) > 0.5:
+            if (unclear := fmean(map(found.is_unclear, magnitude))) > 0.5:
                 log.warning(
                     "warning: %r was not learned, so %.0f%% of the answers are uncertain: its mean error is %.3g, and "
                     "a constant's is %.3g. %s",

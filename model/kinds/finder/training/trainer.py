@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 from capsnet.model.arrays import Raster
-from capsnet.model.checkpoint.card import FORMAT
 from capsnet.model.checkpoint.folder import SPLITS, Checkpoint
 from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
@@ -86,7 +85,6 @@ class FinderTrainer:
         things = [(scene.shapes.classes.tolist(), scene.shapes.centres.round().tolist()) for scene in data.train]
         self.digest = hashlib.sha256(repr((data.labels, things, len(data.validation))).encode()).hexdigest()
         self._card = FinderCard(
-            format=FORMAT,
             architecture=a,
             labels=data.labels,
             framing=data.framing,

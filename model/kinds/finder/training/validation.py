@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from capsnet.model.arrays import Floats, Integers
-from capsnet.model.checkpoint.attributes import Attribute, errors_and_sureness, with_margins
+from capsnet.model.checkpoint.attributes import Attribute, errors_and_magnitude, with_margins
 from capsnet.model.kinds.finder.card import ANGLE, FinderCalibration
 from capsnet.model.kinds.finder.maps import Capsules, Mapper
 from capsnet.model.kinds.finder.matching import Found, Tally, match
@@ -17,8 +17,8 @@ _CANDIDATES = np.arange(20, 81) / 100  # of `present`
 _BLUR = 0.04  # a threshold's F1 is averaged with that of its neighbours within about this
 # With few things, F1 hardly tells thresholds apart. This many things' worth of F1 pulls towards the usual one.
 _USUAL, _PULL = 0.45, 15
-_PRECISION = 0.98  # of the things that are `ok`, as far as `_HIGHEST_SURE` allows
-_HIGHEST_SURE = 0.75  # since labels are often missing, a higher one would only doubt what is right
+_PRECISION = 0.98  # of the things that are `ok`, as far as `_HIGHEST_THRESHOLD` allows
+_HIGHEST_THRESHOLD = 0.75  # since labels are often missing, a higher one would only doubt what is right
 _PASSING = 0.01  # of the pictures of something else may hold a thing that is `ok`
 
 
@@ -55,24 +55,24 @@ class Matched:
         present = self.present()
         precise = [least for least in _CANDIDATES if least >= present and self.tally.at(least)[0] >= _PRECISION]
         foreign = np.quantile(negatives, 1 - _PASSING) if len(negatives) else 0
-        sure = max(min([*precise, _HIGHEST_SURE]), present + 0.05, foreign)
-        return FinderCalibration(present, round(float(sure), 3))
+        min_confidence = max(min([*precise, _HIGHEST_THRESHOLD]), present + 0.05, foreign)
+        return FinderCalibration(present, round(float(min_confidence), 3))
 
     def angle_errors(self, present: float) -> tuple[Floats, Floats]:
-        """With the network's sureness of each, for the rightly found things that have a true direction."""
+        """With the network's magnitude of each, for the rightly found things that have a true direction."""
         poses, truths = [], []
         for scene, things, matches in zip(self.scenes, self.things, self.matches, strict=True):
             kept = (matches >= 0) & (things.lengths >= present)
             poses.append(things.poses[kept])
             truths.append(np.degrees(np.arctan2(*(scene.picture.arrows[matches[kept]] * (1, -1)).T)))
-        return errors_and_sureness(ANGLE, np.concatenate(poses), np.concatenate(truths))
+        return errors_and_magnitude(ANGLE, np.concatenate(poses), np.concatenate(truths))
 
     def angle(self, present: float) -> Attribute:
         """Without a single rightly found thing, its margins stay the widest."""
-        errors, sureness = self.angle_errors(present)
+        errors, magnitude = self.angle_errors(present)
         if not len(errors):
             return ANGLE
-        return replace(with_margins(ANGLE, errors, sureness), validation_error=round(float(errors.mean()), 1))
+        return replace(with_margins(ANGLE, errors, magnitude), validation_error=round(float(errors.mean()), 1))
 
     def confusion(self, present: float) -> Integers:
         """By the true class, and the class of the things found at that place."""

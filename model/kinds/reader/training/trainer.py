@@ -98,7 +98,6 @@ class ReaderTrainer:
         drawn = [draw_field(sources, random) for _ in range(count)]
         counts = len(real.train), len(real.validation) + count, len(real.test)
         self._card = ReaderCard(
-            format=2,
             architecture=a,
             labels=CHARACTERS,
             calibration=validation.uncalibrated(0),

@@ -7,6 +7,7 @@ import numpy as np
 from capsnet.model.arrays import Integers
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer
+from capsnet.model.evaluation.confidence import least_score
 from capsnet.model.kinds.reader.architecture import CHARACTERS
 from capsnet.model.kinds.reader.card import ReaderCalibration, logit
 from capsnet.model.kinds.reader.evaluation import answer_of
@@ -15,15 +16,15 @@ from capsnet.model.kinds.reader.task import Field, Read
 
 # The share of `ok` validation answers that may be wrong. One more error is counted than was seen, to be safe.
 OK_ERROR = 0.02
-_SURE = 0.5, 0.99  # the bounds within which `ok` keeps its meaning, for a weak reader or few fields
+_MIN_CONFIDENCE = 0.5, 0.99  # the bounds within which `ok` keeps its meaning, for a weak reader or few fields
 _PRIOR = 2.0  # pulls the fit towards no correction, which matters when there are few fields or few errors
 
 Prepared = list[tuple[Sample, Field]]  # each sample with what `Read.prepare` gives for it
 
 
 def uncalibrated(sharpness: float) -> ReaderCalibration:
-    """Its confidence is the decoder's own chance."""
-    return ReaderCalibration(sharpness, slope=1, offset=0, sure=0)
+    """Its confidence is the decoder's own probability."""
+    return ReaderCalibration(sharpness, slope=1, offset=0, min_confidence=0)
 
 
 def answers_to(fields: Prepared, task: Read) -> list[Answer]:
@@ -34,7 +35,7 @@ def answers_to(fields: Prepared, task: Read) -> list[Answer]:
 def is_right(answer: Answer) -> bool:
     """What is no number is read rightly when no number is more likely than not."""
     is_number = not answer.truth or Pattern().fits(answer.truth)
-    return answer.right if is_number else not answer.given or answer.clarity < 0.5
+    return answer.right if is_number else not answer.given or answer.score < 0.5
 
 
 def mean_error(groups: Sequence[Sequence[Answer]]) -> float:
@@ -47,8 +48,8 @@ def calibrate(groups: Sequence[Sequence[Answer]], sharpness: float) -> ReaderCal
     groups = [numbers for group in groups if (numbers := [answer for answer in group if answer.given])]
     answers = [answer for group in groups for answer in group]
     weights = np.array([len(answers) / len(groups) / len(group) for group in groups for _ in group])
-    inputs = np.array([(logit(answer.clarity), 1) for answer in answers]).reshape(-1, 2)
-    right = np.array([answer.right for answer in answers], float)
+    inputs = np.array([(logit(answer.score), 1) for answer in answers]).reshape(-1, 2)
+    right = np.array([answer.right for answer in answers], bool)
 
     uncorrected = fit = np.array([1.0, 0])
     # The loss curves by at most a quarter, so steps that assume this much never overshoot.
@@ -57,10 +58,10 @@ def calibrate(groups: Sequence[Sequence[Answer]], sharpness: float) -> ReaderCal
         confidence = (1 + np.tanh(inputs @ fit / 2)) / 2
         fit = fit - step @ (inputs.T @ (weights * (confidence - right)) + _PRIOR * (fit - uncorrected))
 
-    order = np.argsort(-confidence)
-    error = (1 + np.cumsum((weights * (1 - right))[order])) / np.cumsum(weights[order])
-    sure = np.clip(confidence[order][error <= OK_ERROR].min(initial=1), *_SURE)
-    return ReaderCalibration(*(round(float(value), 4) for value in (sharpness, max(fit[0], 0), fit[1], sure)))
+    least = least_score(confidence, right, OK_ERROR, weights, unseen_errors=1)
+    # Nothing is known of answers that are less confident than all of these.
+    min_confidence = np.clip(1 if least is None else max(least, confidence.min()), *_MIN_CONFIDENCE)
+    return ReaderCalibration(*(round(float(value), 4) for value in (sharpness, max(fit[0], 0), fit[1], min_confidence)))
 
 
 def confusion(answers: Sequence[Answer]) -> Integers:

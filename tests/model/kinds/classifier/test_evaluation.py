@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from capsnet.model import CapsnetError
 from capsnet.model.evaluation.confidence import calibration_error, error_range, least_score
 from capsnet.model.kinds.classifier.evaluation import spread_and_lift
 from capsnet.model.kinds.classifier.fitting import calibrate
@@ -55,8 +54,7 @@ def test_wilsons_interval_matches_its_tables():
 def test_the_least_score_keeps_the_most_answers_and_never_parts_a_tie():
     scores, right = np.array([0.9, 0.8, 0.7, 0.7, 0.5, 0.4]), np.array([1, 1, 1, 0, 1, 0], bool)
     assert [least_score(scores, right, most) for most in (0, 0.2, 0.5)] == [0.75, 0.45, 0]
-    with pytest.raises(CapsnetError, match="even the surest"):
-        least_score(scores, ~right, 0.1)
+    assert least_score(scores, ~right, 0.1) is None
 
 
 def test_a_confusion_has_a_row_for_each_true_class():

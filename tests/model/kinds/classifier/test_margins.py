@@ -29,11 +29,11 @@ def test_errors_go_the_short_way_round_and_small_values_keep_their_digits():
 
 def test_margins_hold_nine_times_in_ten_and_grow_with_doubt():
     random = np.random.default_rng(0)
-    sureness = random.uniform(0.7, 1, 8000)
-    errors = np.abs(random.normal(0, 2 + 40 * (1 - sureness)))
-    fitted = with_margins(ANGLE, errors[:4000], sureness[:4000])
-    held = errors[4000:] <= [fitted.margin(each) for each in sureness[4000:]]
-    assert [held[part].mean() for part in (sureness[4000:] < 0.85, sureness[4000:] > 0.85)] == pytest.approx(
+    magnitude = random.uniform(0.7, 1, 8000)
+    errors = np.abs(random.normal(0, 2 + 40 * (1 - magnitude)))
+    fitted = with_margins(ANGLE, errors[:4000], magnitude[:4000])
+    held = errors[4000:] <= [fitted.margin(each) for each in magnitude[4000:]]
+    assert [held[part].mean() for part in (magnitude[4000:] < 0.85, magnitude[4000:] > 0.85)] == pytest.approx(
         [0.9] * 2, abs=0.02
     )
     assert fitted.margin(0.2) == 180

@@ -29,14 +29,14 @@ def read(positions, digits=None, decimals=None, other_cuts=()):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_text_and_its_chance_are_those_of_summing_every_path(seed):
     symbols = ["1", "2", "_"]
-    chances = np.random.default_rng(seed).dirichlet([1] * 3, 5)
+    probabilities = np.random.default_rng(seed).dirichlet([1] * 3, 5)
     texts = Counter()
     for path in itertools.product(range(3), repeat=5):
         text = "".join(symbols[j] for j, _ in itertools.groupby(path)).replace("_", "")
-        texts[text] += chances[range(5), path].prod()
-    [(text, chance)] = texts.most_common(1)
-    decoded = read([dict(zip(symbols, row, strict=True)) for row in chances])
-    assert (decoded.text, decoded.chance) == (text, pytest.approx(chance, abs=0.005))
+        texts[text] += probabilities[range(5), path].prod()
+    [(text, probability)] = texts.most_common(1)
+    decoded = read([dict(zip(symbols, row, strict=True)) for row in probabilities])
+    assert (decoded.text, decoded.probability) == (text, pytest.approx(probability, abs=0.005))
 
 
 def test_repeats_need_a_gap_and_each_character_sits_at_its_peak():
@@ -48,14 +48,14 @@ def test_repeats_need_a_gap_and_each_character_sits_at_its_peak():
 def test_cuts_add_up_their_chances_and_the_surest_one_places_the_characters():
     first, second, third = ([{"1": one, "7": 1 - one}, "_", "4"] for one in (0.4, 0.9, 0.8))
     decoded = read(first, other_cuts=[second, third])
-    assert (decoded.text, decoded.chance, decoded.cut) == ("14", pytest.approx(0.7, abs=1e-3), 1)
-    assert read("3", other_cuts=["3_0_1"]).chance == pytest.approx(0.5, abs=1e-3)
+    assert (decoded.text, decoded.probability, decoded.cut) == ("14", pytest.approx(0.7, abs=1e-3), 1)
+    assert read("3", other_cuts=["3_0_1"]).probability == pytest.approx(0.5, abs=1e-3)
 
 
 def test_digits_choose_the_likeliest_reading_that_fits_not_a_cut():
     positions = [{"1": 0.7, "_": 0.3}, "_", "2", "_", "3", "_", {"4": 0.1, "_": 0.9}]
     assert [read(positions, digits).text for digits in (None, 2, 4, "1-2", "3-9")] == ["123", "23", "1234", "23", "123"]
-    assert read(positions, 2).fits and read(positions, 2).chance > 0.9
+    assert read(positions, 2).fits and read(positions, 2).probability > 0.9
 
 
 @pytest.mark.parametrize(
@@ -82,11 +82,11 @@ def test_separators_follow_the_decimals(written, options, text, fits):
 @pytest.mark.parametrize("digits", [2, 7])
 def test_a_clear_number_of_another_length_does_not_fit(digits):
     decoded = read("__1__2__3__4__", digits)
-    assert len(decoded.text) == digits and not decoded.fits and decoded.chance < 0.01
+    assert len(decoded.text) == digits and not decoded.fits and decoded.probability < 0.01
 
 
 def test_nothing_is_blank():
-    assert read("___", digits=3).blank > 0.99
+    assert read("___", digits=3).blank_probability > 0.99
 
 
 @pytest.mark.parametrize(
@@ -104,14 +104,14 @@ def test_nothing_is_blank():
 )
 def test_what_is_no_number_gives_a_guess_with_no_chance(written, options, guess):
     decoded = read("_".join(written), **options)
-    assert decoded.text == guess and decoded.chance < 0.01 and decoded.blank < 0.01
+    assert decoded.text == guess and decoded.probability < 0.01 and decoded.blank_probability < 0.01
 
 
 @pytest.mark.parametrize(("one", "guess"), [(0.3, "2145"), (0.01, "2145"), (1e-4, "245")])
 def test_the_guess_is_the_likeliest_plain_number_if_one_is_conceivable(one, guess):
     decoded = read(["2", {"?": 1 - 1.5 * one, "1": one, "_": one / 2}, "4", "5"])
     assert (decoded.text, len(decoded.spans)) == (guess, len(guess))
-    assert decoded.chance == pytest.approx(one, abs=1e-3) and decoded.plausible > 0.6
+    assert decoded.probability == pytest.approx(one, abs=1e-3) and decoded.digits_probability > 0.6
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import torch
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.attributes import read_attributes
-from capsnet.model.kinds.classifier.training.naming import Naming
+from capsnet.model.kinds.classifier.training.naming import AttributeLoss
 from capsnet.model.kinds.classifier.training.strokes import measure, stroke_attributes
 from capsnet.model.training import run, train
 from tests.pictures import FIXTURES, SEVEN, sheet
@@ -36,7 +36,7 @@ def test_a_pose_that_names_its_image_costs_nothing_and_reads_back():
         [a.scale for a in attributes]
     )
     pose = 0.8 * torch.cat([named, (1 - named.square().sum()).sqrt()[None], torch.zeros(12)])
-    assert Naming(attributes)(pose[None], image, None, torch.tensor([True])).item() == pytest.approx(0, abs=1e-9)
+    assert AttributeLoss(attributes)(pose[None], image, None, torch.tensor([True])).item() == pytest.approx(0, abs=1e-9)
     assert [*read_attributes(attributes, pose.numpy())["attributes"].values()] == pytest.approx(
         measure(image)[0].tolist(), abs=1e-2
     )

@@ -9,7 +9,7 @@ import transformers
 
 from capsnet.model import CapsnetError
 from capsnet.model.kinds.classifier.backbone import FrozenBackbone
-from capsnet.model.kinds.classifier.training.backbones import choose_backbone, origin_of
+from capsnet.model.kinds.classifier.training.backbones import choose_backbone, recorded
 from capsnet.model.kinds.classifier.training.hub import load_backbone
 from capsnet.model.recipe import Recipe
 from tests.backbones import IMAGENET, write_backbone
@@ -17,8 +17,8 @@ from tests.backbones import IMAGENET, write_backbone
 COLOUR = (0.1, 0.5, 0.8)
 
 
-def chosen(name, size=None, origin=None):
-    return choose_backbone(Recipe("photos", preset="pretrained", backbone=name, size=size), origin)
+def chosen(name, size=None, settled=()):
+    return choose_backbone(Recipe(("photos",), preset="pretrained", backbone=name, size=size), dict(settled))
 
 
 @pytest.mark.parametrize(
@@ -82,8 +82,8 @@ def test_the_cells_are_weighted_by_the_last_layers_attention(tmp_path):
     torch.testing.assert_close(backbone(image)[0, 1:, -1], attention / attention.max())
 
 
-def test_only_dinov2_has_a_smaller_default_size(tmp_path):
-    assert [chosen(write_backbone(tmp_path / kind, kind))[1] for kind in ("dinov2", "vit")] == [168, 224]
+def test_the_default_size_is_224(tmp_path):
+    assert chosen(write_backbone(tmp_path, patch_size=28, image_size=28))[1] == 224
 
 
 def test_the_weights_are_rounded_to_8_bits_and_the_features_hardly_move(tmp_path):
@@ -104,7 +104,7 @@ def test_the_default_is_pinned_and_a_resumed_run_keeps_its_revision(tmp_path, mo
     chosen(None, 16)
     begun, _ = chosen("some/model@v1", 16)
     chosen("some/model", 16)
-    chosen("some/model@v1", 16, origin_of(begun.description))
+    chosen("some/model@v1", 16, recorded(begun.description))
     assert (begun.description.name, begun.description.revision) == ("some/model", "abc")
     assert asked == [
         ("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
@@ -138,7 +138,7 @@ def test_with_no_network_the_message_says_how_to_give_a_folder(tmp_path, monkeyp
         load_backbone("facebook/dinov2-small")
 
 
-@pytest.mark.parametrize(("name", "shape"), [("facebook/dinov2-small", (37, 385)), ("microsoft/resnet-50", (50, 2049))])
+@pytest.mark.parametrize(("name", "shape"), [("facebook/dinov2-small", (65, 385)), ("microsoft/resnet-50", (50, 2049))])
 def test_the_documented_backbones_load_and_can_be_built_again(data, name, shape):
     """It downloads 190 MB, so it runs only where the large data is."""
     backbone, size = chosen(name)

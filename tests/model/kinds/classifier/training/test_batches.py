@@ -15,7 +15,7 @@ from tests.pictures import FIXTURES, TINY
 from tests.pretend_cuda import pretend_cuda
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
-RECIPE = Recipe(str(FIXTURES / "digits"), size=16, capsule_types=1, decoder=False, epochs=2, batch_size=4)
+RECIPE = Recipe((str(FIXTURES / "digits"),), size=16, capsule_types=1, decoder=False, epochs=2, batch_size=4)
 
 
 def load(hardware=CPU, **options):
@@ -65,7 +65,7 @@ def test_processes_share_out_each_batch():
 
 
 def test_a_kept_stem_keeps_its_statistics():
-    recipe = Recipe(RECIPE.data, init=str(TINY), keep_classes=True, generate=0, batch_size=4)
+    recipe = Recipe(RECIPE.sources, init=str(TINY), keep_classes=True, generate=0, batch_size=4)
     trainer = ClassifierTrainer.load(RunInputs(recipe, Checkpoint.open(TINY), CPU, FIXTURES))
     trainer.set_mode(0)
     assert trainer.network.classes.training and not any(layer.training for layer in trainer.network.stem)

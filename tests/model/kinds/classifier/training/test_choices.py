@@ -39,7 +39,7 @@ def test_only_two_kinds_mirror(kind, device):
 def test_characters_and_directions_are_never_mirrored(labels, channels, kind):
     images = np.random.default_rng(0).integers(0, 256, (9, channels, 28, 28), np.uint8)
     data = SimpleNamespace(labels=labels, images=images, train=np.arange(9), parts=None)
-    assert defaults.choose_augmentation(Recipe("folder"), data, "resize") == kind
+    assert defaults.choose_augmentation(Recipe(("folder",)), data, "resize") == kind
 
 
 @pytest.mark.parametrize(
@@ -52,5 +52,5 @@ def test_characters_and_directions_are_never_mirrored(labels, channels, kind):
     ],
 )
 def test_what_may_be_measured_is_never_changed(options, kind):
-    recipe, data = Recipe("folder", **options), SimpleNamespace(labels=("cat", "dog"), parts=None)
+    recipe, data = Recipe(("folder",), **options), SimpleNamespace(labels=("cat", "dog"), parts=None)
     assert defaults.choose_augmentation(recipe, data, "resize", choose_measures(recipe, None)) == kind

@@ -16,7 +16,7 @@ from capsnet.model.images.preprocess import prepare
 from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.kinds.classifier.training import hyperparameters
 from capsnet.model.kinds.classifier.training.augmentation import turn
-from capsnet.model.kinds.classifier.training.naming import Naming, turned
+from capsnet.model.kinds.classifier.training.naming import AttributeLoss, turned
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.kinds.classifier.training.validation import _likely_cause
 from capsnet.model.recipe import Recipe
@@ -79,7 +79,9 @@ def test_the_loss_by_hand():
     """The first pose is right, the second has unknown values, the third is of no class, and the fourth is off."""
     poses = 0.9 * torch.tensor([[0, 0.6, 0, 0.8, *[0] * 12]] * 4, requires_grad=True)
     values = torch.tensor([[12.5, 8], [torch.nan, torch.nan], [2.5, 4], [-2.5, 10]], dtype=torch.float64)
-    loss = Naming((READING, WIDTH))(poses, torch.zeros(4, 1, 8, 8), values, torch.tensor([True, True, False, True]))
+    loss = AttributeLoss((READING, WIDTH))(
+        poses, torch.zeros(4, 1, 8, 8), values, torch.tensor([True, True, False, True])
+    )
     assert loss.tolist() == pytest.approx([0, 0, 0.6 + 0.36, 1.2 + 1.44 + 6 * 0.6 + 0.2 + 0.04], abs=1e-5)
     assert torch.autograd.grad(loss.sum(), poses)[0].isfinite().all()
 
@@ -87,7 +89,7 @@ def test_the_loss_by_hand():
 def test_the_decoder_is_shown_turned_images_with_only_the_angle_changed():
     torch.manual_seed(0)
     poses, images = torch.rand(16, 16) / 4, torch.tensor(needle(2))[None, None].repeat(16, 1, 1, 1) / 255
-    moved, changed = Naming((READING,)).varied(poses, images, torch.full((16, 1), 2.0))
+    moved, changed = AttributeLoss((READING,)).varied(poses, images, torch.full((16, 1), 2.0))
     said = torch.tensor([READING.read(pose)[0] for pose in moved[:8].numpy()])
     assert READING.distance(said, readings_of(changed[:8])).max() < 0.6 < said.std()
     assert torch.equal(moved[:, 2:], poses[:, 2:]) and torch.equal(changed[8:], images[8:])
@@ -99,14 +101,14 @@ def test_upright_examples_teach_the_angle_and_other_things_get_wide_margins(tmp_
     card, angles = trainers[0].assess().card, np.arange(5, 360, 30)
     task = ClassifyQuery("capsules").task(live_model(trainers[0].network, card))
     *results, empty = run_each(task, [*(needle(angle / 36) for angle in angles), np.full((16, 16), 255, np.uint8)])
-    assert (card.format, card.preprocess, card.architecture.softmax_over) == (3, "crop", "inputs")
+    assert (card.format, card.preprocess, card.architecture.softmax_over) == (4, "crop", "inputs")
     assert card.measures[0].distance(np.array([one.attributes["angle"] for one in results]), angles).max() < 20
     assert max(one.margins["angle"] for one in results) < 45 and empty.margins["angle"] > 90
     assert {one.status for one in results} == {"ok"} and empty.status == "uncertain"
 
 
 def test_fine_tuning_keeps_the_measures_and_resumes_exactly(tmp_path, trainers, monkeypatch):
-    recipe = Recipe(str(write_needles(tmp_path, 30)), init=str(MEASURER), epochs=2)
+    recipe = Recipe((str(write_needles(tmp_path, 30)),), init=str(MEASURER), epochs=2)
     run.train(recipe, tmp_path / "whole", CPU)
     with pytest.raises(ZeroDivisionError):
         run.train(recipe, tmp_path / "broken", CPU, on_epoch=lambda _: 1 / 0)
@@ -171,20 +173,20 @@ def test_a_pretrained_stem_measures_and_is_not_mirrored(tmp_path, trainers):
     start = FIXTURES / "format-2/pretrained/checkpoint"
     train((images, None), tmp_path, values={"width": values["width"]}, init=start, epochs=2, device="cpu")
     card = trainers[0].assess().card
-    assert (card.format, len(card.measures[0].margins), trainers[0].stem.variety) == (3, 11, "no augmentation")
+    assert (card.format, len(card.measures[0].margins), trainers[0].stem.variety) == (4, 11, "no augmentation")
 
 
 def test_corrected_angles_are_not_taken_for_upright(tmp_path):
     table = write_needles(tmp_path, 12)
     table.write_text(table.read_text().replace("reading", "angle"))
-    trainer = ClassifierTrainer.load(RunInputs(Recipe(str(table), turn=True, decoder=False), None, CPU, tmp_path))
+    trainer = ClassifierTrainer.load(RunInputs(Recipe((str(table),), turn=True, decoder=False), None, CPU, tmp_path))
     assert trainer.validator.values[:, 0].tolist() == [
         float(row["angle"]) for row in csv.DictReader(table.read_text().splitlines())
     ]
 
 
 def test_a_step_never_waits_for_the_gpu_and_margins_are_fitted_there(tmp_path, trainers):
-    recipe = Recipe(str(write_needles(tmp_path, 20)), init=str(MEASURER), decoder=True, augment="colour", epochs=1)
+    recipe = Recipe((str(write_needles(tmp_path, 20)),), init=str(MEASURER), decoder=True, augment="colour", epochs=1)
     with pretend_cuda() as kernels, claim_hardware("cuda", "auto", compile=False) as hardware:
         trainer = ClassifierTrainer.load(RunInputs(recipe, Checkpoint.open(MEASURER), hardware, tmp_path))
         next(batches := trainer.batches(0))

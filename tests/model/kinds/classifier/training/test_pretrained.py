@@ -32,7 +32,7 @@ def recipe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("photos")
     write_shapes(folder / "discs", LABELS, per_class=12)
     return Recipe(
-        str(folder / "discs"), preset="pretrained", backbone=write_backbone(folder / "tiny"), size=48, epochs=40
+        (str(folder / "discs"),), preset="pretrained", backbone=write_backbone(folder / "tiny"), size=48, epochs=40
     )
 
 
@@ -51,7 +51,7 @@ def trainers(monkeypatch):
 
 
 def discs(recipe):
-    return [(f"{recipe.data}/{label}/{k}.png", label) for label in LABELS for k in range(4)]
+    return [(f"{recipe.sources[0]}/{label}/{k}.png", label) for label in LABELS for k in range(4)]
 
 
 def test_it_learns_and_knows_what_it_has_not_seen(recipe, model):
@@ -64,7 +64,7 @@ def test_it_learns_and_knows_what_it_has_not_seen(recipe, model):
 
 def test_the_card_credits_the_backbone_and_the_state_leaves_it_out(model):
     card = Checkpoint.open(model).card
-    assert (card.format, card.preprocess, card.architecture.backbone.licence) == (3, "pad", "mit")
+    assert (card.format, card.preprocess, card.architecture.backbone.licence) == (4, "pad", "mit")
     assert len(card.architecture.backbone.revision) == 64 and card.architecture.input_grid == (6, 6, 4)
     assert b"stem." not in state_file(model).read_bytes()
     assert (model / "splits.csv").read_text().count(",validation,") == 3
@@ -95,28 +95,40 @@ def test_a_stopped_run_resumes_exactly_and_computes_no_features_again(recipe, tm
     torch.testing.assert_close(*(trainer.network.state_dict() for trainer in trainers), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("change", [{"seed": 1}, {"processor": IMAGENET | {"image_std": [1, 1, 1]}}], ids=str)
-def test_a_replaced_backbone_is_named_and_the_features_are_kept(recipe, tmp_path, trainers, change):
+def test_a_replaced_backbone_is_named_and_the_features_are_kept(recipe, tmp_path, trainers):
     recipe = replace(recipe, epochs=1, backbone=write_backbone(tmp_path / "tiny"))
     run.train(recipe, out := tmp_path / "out", CPU)
     features = list(out.glob("state/features-*"))
-    write_backbone(tmp_path / "tiny", **change)
+    write_backbone(tmp_path / "tiny", seed=1)
     with pytest.raises(CapsnetError, match=r"the backbone .*tiny' changed since"):
         run.train(recipe, out, CPU, resume=True)
     assert len(features) == 1 and features[0].exists()
 
 
-def test_a_run_of_release_2_goes_on_as_it_began(tmp_path, trainers, monkeypatch):
-    out = shutil.copytree(FIXTURES / "format-2/pretrained/run", tmp_path / "run")
+def test_a_resumed_run_keeps_the_normalisation_that_it_began_with(recipe, tmp_path, trainers):
+    recipe = replace(recipe, epochs=1, backbone=write_backbone(tmp_path / "tiny"))
+    run.train(recipe, out := tmp_path / "out", CPU)
+    write_backbone(tmp_path / "tiny", processor=IMAGENET | {"image_std": [1, 1, 1]})
+    run.train(recipe, out, CPU, resume=True)
+    assert trainers[1].network.architecture == trainers[0].network.architecture
+
+
+@pytest.mark.parametrize(
+    ("release", "size", "mean", "weighting"),
+    [(2, 224, IMAGENET["image_mean"], "even"), (3, 168, [0.5] * 3, "attention")],
+)
+def test_a_released_run_goes_on_as_it_began(tmp_path, trainers, monkeypatch, release, size, mean, weighting):
+    out = shutil.copytree(FIXTURES / f"format-{release}/pretrained/run", tmp_path / "run")
     monkeypatch.chdir(FIXTURES)
-    monkeypatch.setattr(
-        "capsnet.model.kinds.classifier.pretrained._FEATURE_DROPOUT", 0
-    )  # release 2 drew other random numbers
+    if release == 2:  # it drew other random numbers
+        monkeypatch.setattr("capsnet.model.kinds.classifier.pretrained._FEATURE_DROPOUT", 0)
+    with pytest.raises(ZeroDivisionError):  # stopped once more, its state is in today's format
+        run.train(read_progress(out).recipe, out, CPU, resume=True, on_epoch=lambda _: 1 / 0)
     run.train(read_progress(out).recipe, out, CPU, resume=True)
     losses = json.loads((out / "losses.json").read_text())
     assert [epoch.loss for epoch in read_progress(out).history] == pytest.approx(losses, rel=1e-3)
-    card = trainers[0].assess().card
-    assert (card.format, card.architecture.size, card.architecture.backbone.mean) == (2, 224, IMAGENET["image_mean"])
+    a = trainers[-1].assess().card.architecture
+    assert (a.size, a.backbone.mean, a.backbone.weighting) == (size, mean, weighting)
 
 
 @pytest.mark.parametrize("format", [2, 3])
@@ -126,8 +138,9 @@ def test_a_released_checkpoint_keeps_its_answers_and_is_fine_tuned_as_it_is(reci
     for engine in ("onnx", "torch"):
         result = Predictor(folder / "checkpoint", engine=engine, device="cpu").classify(SEVEN)
         assert result.probabilities == pytest.approx(expected, abs=1e-4)
-    run.train(Recipe(recipe.data, init=str(folder / "checkpoint"), epochs=1), tmp_path, CPU)
-    assert trainers[0].assess().card.format == format
+    run.train(Recipe(recipe.sources, init=str(folder / "checkpoint"), epochs=1), tmp_path, CPU)
+    began = Checkpoint.open(folder / "checkpoint").card.architecture.backbone
+    assert trainers[0].assess().card.architecture.backbone == began
 
 
 def test_only_training_images_are_mirrored_and_only_in_training(recipe, tmp_path, trainers):
@@ -170,7 +183,7 @@ def test_a_torn_record_of_features_is_dropped(tmp_path):
 def test_a_class_is_added_with_neither_the_backbone_nor_the_old_images(recipe, model, tmp_path):
     write_shapes(tmp_path / "six", ["a", "yellow", "c", "d", "e", "f"], per_class=12)
     shutil.copytree(tmp_path / "six/yellow", tmp_path / "new/yellow")
-    run.train(Recipe(str(tmp_path / "new"), init=str(model), keep_classes=True, epochs=50), tmp_path / "out", CPU)
+    run.train(Recipe((str(tmp_path / "new"),), init=str(model), keep_classes=True, epochs=50), tmp_path / "out", CPU)
     predictor = Predictor(tmp_path / "out", engine="onnx")
     results = [
         (predictor.classify(file), label) for file, label in [*discs(recipe), (tmp_path / "new/yellow/0.png", "yellow")]
@@ -209,6 +222,6 @@ def test_the_branches_of_a_gpu_run_on_a_simulated_one(recipe, tmp_path):
 @pytest.mark.cuda
 def test_a_checkpoint_from_a_gpu_serves_on_a_cpu(recipe, tmp_path):
     options = ["--preset", "pretrained", "--backbone", recipe.backbone, "--size", "48", "--device", "cuda"]
-    capsnet("train", recipe.data, "--out", tmp_path, *options)
+    capsnet("train", recipe.sources[0], "--out", tmp_path, *options)
     predictor = Predictor(tmp_path, engine="onnx")
     assert all(predictor.classify(file).label == label for file, label in discs(recipe))

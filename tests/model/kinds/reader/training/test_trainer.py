@@ -26,7 +26,7 @@ from tests.pretend_cuda import on_gpu, pretend_cuda
 
 FOLDER = FIXTURES / "format-2/reader"
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
-RECIPE = Recipe(str(FOLDER / "fields.csv"), init=str(FOLDER / "checkpoint"), generate=24, epochs=2, batch_size=4)
+RECIPE = Recipe((str(FOLDER / "fields.csv"),), init=str(FOLDER / "checkpoint"), generate=24, epochs=2, batch_size=4)
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +78,7 @@ def test_an_unsuitable_option_is_refused_by_name(tmp_path, option):
 def test_unusable_fields_are_named_and_left_out(tmp_path, caplog):
     paper = np.full((40, 90), 255, np.uint8)
     extra = [Sample(tmp_path / "gone.png", "1", "train"), Sample(paper, "45", "train"), Sample(paper, "", "train")]
-    fields = load_fields([*field_samples(RECIPE.data), *extra], 32)
+    fields = load_fields([*field_samples(RECIPE.sources[0]), *extra], 32)
     assert len(fields.train) + len(fields.validation) == 31
     assert "gone.png" in caplog.text and "45, but it shows no ink" in caplog.text
     with pytest.raises(CapsnetError, match="needs a field to train on"):
@@ -86,7 +86,7 @@ def test_unusable_fields_are_named_and_left_out(tmp_path, caplog):
 
 
 def test_a_copy_or_an_unchecked_answer_does_not_measure_a_reader():
-    first, second, third = field_samples(RECIPE.data)[:3]
+    first, second, third = field_samples(RECIPE.sources[0])[:3]
     held = [replace(one, split="validation") for one in (first, replace(second, checked=False), third)]
     fields = load_fields([first, *held, replace(first, split="test")], 32)
     assert (fields.validation, fields.test, fields.held_out) == (held[2:], [], 3)
