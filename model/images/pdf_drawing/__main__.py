@@ -22,6 +22,9 @@ from capsnet.model.images.pdf_drawing.stored import StoredPage
 from capsnet.model.system.allocator import limited_growth
 
 _MEMORY = 280 << 20  # bytes. A colour scan of A4 at 600 dpi takes half of that.
+# PDFium decodes a JPEG 2000 at half size only if it is drawn at no more than half on both axes. A page's shape is
+# rounded, so it may stretch its picture a little along one.
+_JPEG_2000_SLACK = 0.99
 _DAMAGED = CapsnetError("the PDF is truncated or damaged: save or scan it again", "damaged_image")
 _BAD_PICTURE = CapsnetError(
     "a picture on the page is truncated or damaged, or too large to decode: save or scan it again", "damaged_image"
@@ -54,6 +57,8 @@ def _draw(document: Any, index: int, most_pixels: int, longest_side: int) -> tup
     factor = math.ceil(max(max(size) / longest_side, math.sqrt(math.prod(size) / most_pixels)))
     # pypdfium2 rounds the size up, and one pixel too many would blur a scan.
     scale = min((max(1, pixels // factor) - 0.01) / side for pixels, side in zip(size, units, strict=True))
+    if factor > 1 and any("JPXDecode" in picture.get_filters() for picture in pictures):
+        scale *= _JPEG_2000_SLACK
     if not all(is_whole(picture, stored, scale) for picture in pictures):
         raise _BAD_PICTURE
     show_fields(document, page)

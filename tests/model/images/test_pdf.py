@@ -154,6 +154,14 @@ def test_a_damaged_picture_is_not_left_out(data, codec):
         drawn(f"q WHOLE /X3 Do Q {TEXT}", image_object(SCAN, "", data, codec))
 
 
+def test_a_colour_jpeg_2000_of_a4_at_600_dpi_is_drawn(monkeypatch):
+    monkeypatch.setattr(drawing, "SECONDS", 120)  # this tests the memory, on a machine that may be busy
+    entries = "/Subtype /Image /Width 4961 /Height 7016 /ColorSpace /DeviceRGB /BitsPerComponent 8 /Filter /JPXDecode"
+    scan = pdfs.stored(encoded(Image.new("RGB", (4961, 7016), "navy"), "JPEG2000"), entries)
+    file = pdfs.pdf("595 0 0 842 0 0 cm /X Do", size=(595, 842), resources="/XObject << /X 3 0 R >>", objects=[scan])
+    assert picture(pages_of(file)[0], 64 * 10**6).pixels[9, 9].tolist() == [0, 0, 128]
+
+
 def test_zeros_after_the_end_do_no_harm():
     assert picture(pages_of(encoded(SCAN, "PDF") + bytes(200_000))[0]).width == SCAN.width
 
