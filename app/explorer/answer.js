@@ -6,6 +6,7 @@ const DOUBTS = {
   no_class: "no class is clearly present",
   unfamiliar: "this is unlike the training images",
   unclear: "part of it is unclear",
+  faint: "a digit is far fainter than the ink around it",
   does_not_fit: "this is too long for one number",
   ambiguous_separator: "the separator may mark thousands or decimals",
   several_numbers: "there is more than one number",

@@ -11,6 +11,7 @@ const DOUBTS = {
   several_numbers: "There seems to be more than one number.",
   does_not_fit: "It does not fit the field's digits or decimals.",
   ambiguous_separator: "The separator may mark thousands or decimals.",
+  faint: "The ink is faint, and may show through from the back.",
   outside_box: "The writing seems to go on outside the box.",
   outdated: "The box was changed after this was read.",
 };
