@@ -21,7 +21,7 @@ from capsnet.model.images.decode import ImageSource, to_file
 from capsnet.model.images.png import from_png
 from capsnet.model.interface import ImageMethods, Images, Question, Result
 from capsnet.model.kinds.classifier.results import Explanation, Routing
-from capsnet.model.kinds.reader.forms.results import FormReading
+from capsnet.model.kinds.reader.results import FormReading
 from capsnet.model.options import Ink
 from capsnet.model.results import Failure
 

@@ -2,11 +2,13 @@
 
 import os
 import re
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from capsnet.model.checkpoint.folder import Checkpoint, shipped_names
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import MAX_PIXELS, Device, EngineName
 
@@ -82,3 +84,14 @@ def read_settings(**options: Any) -> Settings:
         first = error.errors()[0]
         name = str(first["loc"][0])
         raise CapsnetError(f"bad setting {name} (CAPSNET_{name.upper()}): {first['msg']}") from None
+
+
+def open_checkpoints(settings: Settings) -> list[Checkpoint]:
+    """Each entry is `[NAME=]CHECKPOINT`. With none, every shipped model."""
+    checkpoints: dict[str, Checkpoint] = {}
+    for entry in settings.checkpoints or shipped_names():
+        named = re.fullmatch(r"([^/\\=]+)=(.+)", entry)
+        checkpoint = replace(Checkpoint.open(named[2]), name=named[1]) if named else Checkpoint.open(entry)
+        if checkpoints.setdefault(checkpoint.name, checkpoint) is not checkpoint:
+            raise CapsnetError(f"two models are named {checkpoint.name!r}: give one as NAME=CHECKPOINT")
+    return list(checkpoints.values())

@@ -12,7 +12,7 @@ from capsnet.model import Capsules, Predictor
 from capsnet.model.arrays import Raster
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.training.strokes import measure
+from capsnet.model.kinds.classifier.training.measures import measure
 
 MOVED = 300  # digits
 MOVES = np.linspace(-0.18, 0.18, 7)  # of the pose's length: one and a half standard deviations each way

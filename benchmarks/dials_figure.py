@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from capsnet.model.data.listing import list_samples
 from capsnet.model.kinds.classifier.results import Capsules
 from capsnet.model.kinds.classifier.task import ClassifyQuery
-from capsnet.model.tasks.model import Model, load_model
+from capsnet.model.tasks.base import Model, load_model
 
 ROWS, COLUMNS, SIDE, CAPTION = 2, 6, 132, 36
 NEEDLE, MARGIN = (0, 90, 255, 255), (0, 160, 255, 70)

@@ -9,9 +9,9 @@ from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.options import Preset
 from capsnet.model.recipe import Recipe
 from capsnet.model.training.hardware import claim_hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
 from capsnet.model.training.state import Progress
+from capsnet.model.training.trainer import RunInputs
 
 _EPOCHS = 3  # the first also tunes or compiles kernels
 

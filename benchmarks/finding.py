@@ -26,8 +26,7 @@ from capsnet.model.kinds.finder.training import trainer as training
 from capsnet.model.nn.routing import Iterations, ending_in
 from capsnet.model.options import INPUT_DIM, POSE_DIM
 from capsnet.model.recipe import Recipe
-from capsnet.model.tasks.base import run_each
-from capsnet.model.tasks.model import Model, load_model
+from capsnet.model.tasks.base import Model, load_model, run_each
 from capsnet.model.training import finish, run
 from capsnet.model.training.hardware import claim_hardware
 

@@ -24,10 +24,10 @@ from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.formats import use_one_thread
 from capsnet.model.images.pages import pages_of
 from capsnet.model.kinds.reader.forms.boxes import form_fields
-from capsnet.model.kinds.reader.forms.results import PageReading, PageResult
 from capsnet.model.kinds.reader.forms.task import Form, ReadForm
+from capsnet.model.kinds.reader.results import PageReading, PageResult
 from capsnet.model.kinds.reader.task import ReadQuery
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import load_model
 
 TWENTY = dict(list(sheets.BOXES.items())[:20])
 HEADINGS = "| Fields | Right | `ok` | Wrong but `ok` | Filled but `blank` | Pages refused |"

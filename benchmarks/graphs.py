@@ -13,8 +13,8 @@ from benchmarks.kernel import microseconds
 from benchmarks.load import processor
 from capsnet.model.arrays import Floats
 from capsnet.model.engines.onnx import OnnxEngine
-from capsnet.model.export.rewrites import speed_up
-from capsnet.model.tasks.model import load_model
+from capsnet.model.export import speed_up
+from capsnet.model.tasks.base import load_model
 
 
 def plain_cnn() -> Callable[[Floats], object]:

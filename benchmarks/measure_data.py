@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample
-from capsnet.model.kinds.classifier.training.strokes import measure
+from capsnet.model.kinds.classifier.training.measures import measure
 
 _TESTED = 2000  # images of MNIST or Fashion-MNIST
 _OTHERS = 1000

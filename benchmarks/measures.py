@@ -16,8 +16,8 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.task import ClassifyQuery
-from capsnet.model.kinds.classifier.training.naming import AttributeLoss
-from capsnet.model.kinds.classifier.training.optimizer import make_optimizer
+from capsnet.model.kinds.classifier.training.hyperparameters import make_optimizer
+from capsnet.model.kinds.classifier.training.measures import AttributeLoss
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.nn import CapsuleNetwork
 from capsnet.model.options import INPUT_DIM, POSE_DIM
@@ -25,9 +25,9 @@ from capsnet.model.recipe import Recipe
 from capsnet.model.tasks.base import run_each
 from capsnet.model.training import finish
 from capsnet.model.training.hardware import Hardware, claim_hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
 from capsnet.model.training.state import Progress
+from capsnet.model.training.trainer import RunInputs
 from capsnet.model.training.validation import live_model
 
 

@@ -26,13 +26,12 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.pretrained import References
-from capsnet.model.kinds.classifier.training.familiarity import spread
-from capsnet.model.kinds.classifier.training.stem import Stem
+from capsnet.model.kinds.classifier.training.stem import Stem, spread
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.recipe import Recipe
 from capsnet.model.tasks.capsules import input_shares
 from capsnet.model.training.hardware import claim_hardware
-from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.trainer import RunInputs
 
 SERVED = 100  # foreign photos that go through the served model
 ERASED = 30  # photos whose cells are erased

@@ -11,8 +11,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from capsnet.model.errors import CapsnetError
     from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
-    from capsnet.model.kinds.reader.forms.results import FormReading
-    from capsnet.model.kinds.reader.results import Reading
+    from capsnet.model.kinds.reader.results import FormReading, Reading
     from capsnet.model.predictor import Predictor
     from capsnet.model.results import Failure
 
@@ -34,7 +33,6 @@ __getattr__ = on_first_use(
         "predictor": ["Predictor"],
         "results": ["Failure"],
         "kinds.classifier.results": ["Capsules", "Classification", "Explanation", "Routing"],
-        "kinds.reader.results": ["Reading"],
-        "kinds.reader.forms.results": ["FormReading"],
+        "kinds.reader.results": ["FormReading", "Reading"],
     },
 )

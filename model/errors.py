@@ -1,5 +1,7 @@
-"""The one exception that a user's mistake raises."""
+"""The exception that a user's mistake raises, and the one for work that is stopped from outside."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import get_args
 
@@ -23,3 +25,17 @@ def require_train_extra(purpose: str, *modules: str) -> None:
         raise CapsnetError(
             f"{purpose} needs {missing[0]}: install the `train` extra, with pip install '.[train]' in a clone"
         )
+
+
+class Stopped(CapsnetError):
+    """No fault of the input: a disk is full, a pipe has closed, or a worker has died."""
+
+
+@contextmanager
+def saying_how_far(how_far: Callable[[], str]) -> Iterator[None]:
+    """Adds a note to the exception, which the command prints after the cause."""
+    try:
+        yield
+    except (Stopped, KeyboardInterrupt) as error:
+        error.add_note(how_far())
+        raise

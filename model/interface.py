@@ -15,8 +15,7 @@ from capsnet.model.images.box import parse_box
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
 from capsnet.model.kinds.finder.results import Finding
-from capsnet.model.kinds.reader.forms.results import FormReading
-from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.kinds.reader.results import FormReading, Reading
 from capsnet.model.options import LARGEST_COMPONENT, POSE_DIM, Ink, Preprocess
 from capsnet.model.results import Failure
 

@@ -8,17 +8,16 @@ from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.images.decode import ImageSource
 from capsnet.model.images.pages import pages_of
 from capsnet.model.interface import ImageMethods, Images, Question, Result
-from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
+from capsnet.model.kinds.classifier.task import ClassPose, Reconstruct
 from capsnet.model.kinds.reader.forms.boxes import form_fields
-from capsnet.model.kinds.reader.forms.results import FormReading
 from capsnet.model.kinds.reader.forms.task import Form, ReadForm
+from capsnet.model.kinds.reader.results import FormReading
 from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Device, EngineName, Ink
 from capsnet.model.results import Failure
 from capsnet.model.system.opencv_threads import one_opencv_thread
 from capsnet.model.tasks.api import image_routes
-from capsnet.model.tasks.base import Task, run_each
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import Task, load_model, run_each
 
 
 class Predictor(ImageMethods):

@@ -16,8 +16,7 @@ from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.kinds.reader.data import field_samples
-from capsnet.model.tasks.base import run_each
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import load_model, run_each
 from tests.pictures import DIGIT_FILES, encoded, marked
 from tests.processes import capsnet
 

@@ -9,14 +9,13 @@ from starlette.middleware.cors import CORSMiddleware
 
 from capsnet.app.api import explorer, operations
 from capsnet.app.api.middleware import Observe, Refusals, RequireKey
-from capsnet.app.api.v1 import form, images, models, openapi, tracing
+from capsnet.app.api.v1 import form, images, models, openapi
 from capsnet.app.api.v1.routes import DirectRoutes
 from capsnet.app.api.v2 import routes as inference_protocol
 from capsnet.app.api.v2.messages import HEADER_LENGTH
 from capsnet.app.problems import problem
-from capsnet.app.service.checkpoints import open_checkpoints
 from capsnet.app.service.service import Service
-from capsnet.app.settings import Settings
+from capsnet.app.settings import Settings, open_checkpoints
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
 
@@ -38,7 +37,7 @@ def create_app(settings: Settings | None = None, checkpoints: list[Checkpoint] |
         exception_handlers={CapsnetError: _refuse, HTTPException: _refuse_route},
     )
     app.state.service = service
-    for family in (images, form, tracing, models, operations, inference_protocol, explorer):
+    for family in (images, form, models, operations, inference_protocol, explorer):
         family.add_routes(app)
     openapi.complete(app, has_key=settings.api_key is not None)
 

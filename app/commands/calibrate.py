@@ -28,11 +28,10 @@ def calibrate(
     It uses the validation split of DATA, or else its test split, or else all of it.
     """
     from capsnet.model.checkpoint.folder import CARD, SPLITS, check_destination
-    from capsnet.model.evaluation.evaluator import labelled_samples
-    from capsnet.model.evaluation.held_out import held_out
+    from capsnet.model.errors import saying_how_far
+    from capsnet.model.evaluation.evaluator import held_out, labelled_samples
     from capsnet.model.system.atomic import current
-    from capsnet.model.system.stopping import saying_how_far
-    from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.base import load_model
 
     recipe = recipe_of([data], options)
     if current(out, CARD).exists():

@@ -25,12 +25,11 @@ def evaluate(
     """Measure a checkpoint on the test split of DATA, or on all of it if it has none."""
     from capsnet.app.api.replies import to_json
     from capsnet.model.checkpoint.folder import run_files
-    from capsnet.model.evaluation.evaluator import labelled_samples
-    from capsnet.model.evaluation.held_out import held_out
+    from capsnet.model.errors import saying_how_far
+    from capsnet.model.evaluation.evaluator import held_out, labelled_samples
     from capsnet.model.evaluation.mistakes import check_mistakes
     from capsnet.model.system.outputs import write_output
-    from capsnet.model.system.stopping import saying_how_far
-    from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.base import load_model
 
     recipe = recipe_of([data], options)
     model = load_model(checkpoint, device=device)

@@ -23,7 +23,7 @@ def explain(
     from capsnet.model.checkpoint.folder import run_files
     from capsnet.model.images.box import parse_box
     from capsnet.model.kinds.classifier.task import ClassifyQuery
-    from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.base import load_model
 
     check_figure(out, [image, *run_files(checkpoint)])
     query = ClassifyQuery("explain", preprocess, ink, box=parse_box(box))

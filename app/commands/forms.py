@@ -8,15 +8,15 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import cast
 
+from capsnet.model.errors import Stopped
 from capsnet.model.images.formats import use_one_thread
 from capsnet.model.images.pages import Page
-from capsnet.model.kinds.reader.forms.results import PageReading, PageResult
 from capsnet.model.kinds.reader.forms.task import Form, ReadForm
+from capsnet.model.kinds.reader.results import PageReading, PageResult
 from capsnet.model.options import Device
 from capsnet.model.system.allocator import return_blocks_over
 from capsnet.model.system.cores import usable_cores
-from capsnet.model.system.stopping import Stopped
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import load_model
 
 _PAGES_PER_PROCESS = 3  # starting a process takes about as long as reading these
 

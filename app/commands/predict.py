@@ -28,12 +28,12 @@ def predict(
     from capsnet.app.commands.output.predictions import is_archive, write_predictions
     from capsnet.app.commands.pages import Pages
     from capsnet.model.checkpoint.folder import run_files
+    from capsnet.model.errors import saying_how_far
     from capsnet.model.images.box import parse_box
     from capsnet.model.kinds.classifier.card import ClassifierCard
     from capsnet.model.kinds.classifier.task import ClassifyQuery
     from capsnet.model.system.outputs import check_outputs
-    from capsnet.model.system.stopping import saying_how_far
-    from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.base import load_model
 
     if npz:
         check_outputs([npz], [*paths, *run_files(checkpoint)], is_archive)

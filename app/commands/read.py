@@ -42,12 +42,12 @@ def read(
     from capsnet.app.commands.forms import read_forms
     from capsnet.app.commands.output import readings
     from capsnet.app.commands.pages import Pages
+    from capsnet.model.errors import saying_how_far
     from capsnet.model.images.box import parse_box
     from capsnet.model.kinds.reader.forms.boxes import form_fields
     from capsnet.model.kinds.reader.forms.task import GIVE_A_REFERENCE, Form
     from capsnet.model.kinds.reader.task import ReadQuery
-    from capsnet.model.system.stopping import saying_how_far
-    from capsnet.model.tasks.model import load_model
+    from capsnet.model.tasks.base import load_model
 
     query = ReadQuery(ink, parse_box(box), digits, decimals)
     queries = form_fields(fields, query, encoding) if fields else None

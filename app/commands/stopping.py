@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
-from capsnet.model.system.stopping import Stopped
+from capsnet.model.errors import Stopped
 
 _SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _GRACE_SECONDS = 1  # for a row that is being written. It takes longer only if nothing reads the pipe

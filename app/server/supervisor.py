@@ -15,8 +15,7 @@ from pathlib import Path
 from capsnet.app.server.listeners import open_listeners
 from capsnet.app.server.logs import log_as_json
 from capsnet.app.server.watched import IDLE_SECONDS, TICK, Watched
-from capsnet.app.service.checkpoints import open_checkpoints
-from capsnet.app.settings import Settings
+from capsnet.app.settings import Settings, open_checkpoints
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines.choice import choose_engine, routed_by
 from capsnet.model.errors import CapsnetError

@@ -1,4 +1,4 @@
-"""Read request bodies, and hold large replies, within one worker's budgets of bytes and of requests."""
+"""One worker's budgets: the bytes of bodies and of large replies, and the requests and work that may wait."""
 
 import asyncio
 from collections.abc import Iterator
@@ -6,9 +6,11 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from capsnet.app.problems import hung_up, overloaded
-from capsnet.app.service.inflation import PIECE, Inflater
+from capsnet.app.service.compression import PIECE, Inflater
 from capsnet.app.service.metrics import Metrics
 from capsnet.app.settings import KIB, Settings
 from capsnet.model.errors import CapsnetError
@@ -19,6 +21,17 @@ _PATIENCE = 1.0  # seconds of silence after which an upload may lose its room to
 # it is half empty, so that a flood of newcomers cannot crowd out the uploads that are nearly done.
 _ROOM_FOR_LARGE = 0.875
 _ROOM_TO_BEGIN_LARGE = 0.5
+
+# These three are shares of `queue_pixels`.
+# A request is charged no more than this. Requests take turns, so a longer one delays the others no further.
+_LARGEST_CHARGE = 1 / 2
+# A request that is charged more than this is huge.
+_HUGE_CHARGE = 1 / 16
+# Huge requests may fill only this much of the backlog, so that ordinary photos still get in.
+_ROOM_FOR_HUGE = 7 / 8
+
+# Each of the two backlogs may hold this share of `queue_requests`. The last third is left to small requests.
+_SHARE_OF_REQUESTS = 1 / 3
 
 
 @dataclass(eq=False)
@@ -138,3 +151,55 @@ class Admission:
             if is_slow and body.charged and body is not needy:
                 body.evicted = True
                 self.release(body)
+
+
+class LargeReply(Response):
+    """Sent in pieces, each once the client has read the last, and charged to the worker's budget meanwhile.
+
+    A few kilobytes of request can ask for tens of megabytes of couplings, and then never read them.
+    """
+
+    def __init__(self, whole: Response, admission: Admission, settings: Settings) -> None:
+        self.status_code, self.raw_headers, self.body = whole.status_code, whole.raw_headers, whole.body
+        self.background = None
+        self._admission, self._settings = admission, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body, self.body = self.body, b""
+        # The server closes a connection whose reply is left unfinished.
+        with self._admission.holding_reply(len(body)):
+            try:
+                async with asyncio.timeout(self._settings.upload_timeout):
+                    await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+                    for start in range(0, len(body), SMALL_BODY):
+                        piece, more = body[start : start + SMALL_BODY], start + SMALL_BODY < len(body)
+                        await send({"type": "http.response.body", "body": piece, "more_body": more})
+            except TimeoutError:
+                scope["problem"] = "client_closed"
+
+
+class Backlog:
+    """Limits how many large requests may wait for a lane, and how much work they may bring."""
+
+    def __init__(self, settings: Settings, contents: str) -> None:
+        """`contents` names what waits here, for the error message."""
+        self._settings, self._contents = settings, contents
+        self._charges: dict[object, float] = {}
+
+    def admit(self, request: object, work: int) -> None:
+        """Raises if there is no room. A request that is alone always fits, and one keeps the room that it has."""
+        room = self._settings.queue_pixels
+        charge = min(work, _LARGEST_CHARGE * room)
+        if request in self._charges and charge <= self._charges[request]:
+            return
+        self.release(request)
+        if charge > _HUGE_CHARGE * room:
+            room = int(_ROOM_FOR_HUGE * room)
+        too_much_work = sum(self._charges.values()) + charge > room
+        too_many = len(self._charges) >= _SHARE_OF_REQUESTS * self._settings.queue_requests
+        if self._charges and (too_much_work or too_many):
+            raise overloaded(self._contents)
+        self._charges[request] = charge
+
+    def release(self, request: object) -> None:
+        self._charges.pop(request, None)

@@ -19,11 +19,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from capsnet.app.problems import hung_up
-from capsnet.app.service.admission import SMALL_BODY, Body
+from capsnet.app.service.admission import SMALL_BODY, Body, LargeReply
 from capsnet.app.service.compression import compress, quality, worth_compressing
 from capsnet.app.service.job import Job
 from capsnet.app.service.lane import Lane, Step
-from capsnet.app.service.large_reply import LargeReply
 from capsnet.app.service.service import service_of
 from capsnet.app.settings import KIB
 from capsnet.model.tasks.base import Task

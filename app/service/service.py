@@ -6,16 +6,14 @@ from contextlib import asynccontextmanager
 
 from starlette.requests import Request
 
-from capsnet.app.service.admission import Admission
-from capsnet.app.service.backlog import Backlog
-from capsnet.app.service.batching import BatchingLane
-from capsnet.app.service.lane import Lane
+from capsnet.app.service.admission import Admission, Backlog
+from capsnet.app.service.lane import BatchingLane, Lane
 from capsnet.app.service.metrics import Metrics
 from capsnet.app.settings import Settings
 from capsnet.model.checkpoint.card import Card
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model
 
 
 class Lanes:

@@ -1,10 +1,12 @@
 """What the DATA arguments name."""
 
 import logging
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from capsnet.model.data.characters import character_samples, holds_characters
+import numpy as np
+
 from capsnet.model.data.folders import folder_samples, holds_table
 from capsnet.model.data.idx import NAMED, fetch, idx_samples
 from capsnet.model.data.samples import Sample, in_split, split_named, usable
@@ -54,3 +56,22 @@ def list_sources(sources: Sequence[str], encoding: str | None = None, measures: 
             log.warning("%s lists %d images of an earlier source again: its labels and splits hold", data, repeated)
         merged |= given
     return list(merged.values())
+
+
+def holds_characters(data: str) -> bool:
+    return data.lower().endswith(".npz")
+
+
+def character_samples(file: str) -> list[Sample]:
+    """It holds `images` [N, H, W] as bytes, each one's `text`, and perhaps each one's `split`."""
+    try:
+        with np.load(file) as archive:
+            images, texts = archive["images"], archive["text"]
+            splits = [split_named(str(name)) for name in archive.get("split", ["train"] * len(texts))]
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise CapsnetError(f"cannot read the arrays 'images' and 'text' from {file}: {error}") from None
+    if images.ndim != 3 or images.dtype != np.uint8 or not len(images) == len(texts) == len(splits) or None in splits:
+        raise CapsnetError(
+            f"{file} must hold uint8 images [N, H, W], a text for each, and no split but train, validation or test"
+        )
+    return [Sample(images[k], str(texts[k]), split, index=k) for k, split in enumerate(splits) if split]

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from capsnet.model.data.dataset import Dataset
+from capsnet.model.data.dataset import Dataset, catalogue
 from capsnet.model.data.samples import Sample
-from capsnet.model.data.splits import catalogue
 from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image

@@ -11,8 +11,8 @@ import numpy as np
 
 from capsnet.model.arrays import Pixels
 from capsnet.model.checkpoint.folder import SPLITS
+from capsnet.model.data.dataset import DIGEST_BYTES
 from capsnet.model.data.samples import Sample
-from capsnet.model.data.splits import DIGEST_BYTES
 from capsnet.model.data.text import to_csv, unguarded
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image

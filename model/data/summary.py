@@ -6,9 +6,8 @@ import os
 import numpy as np
 
 from capsnet.model.checkpoint.folder import SPLITS
-from capsnet.model.data.dataset import NO_CLASS, Catalogue
+from capsnet.model.data.dataset import BLANK, NO_CLASS, Catalogue
 from capsnet.model.data.seen import splits_csv
-from capsnet.model.data.splits import BLANK
 from capsnet.model.data.text import listed, printable
 
 log = logging.getLogger(__name__)

@@ -3,15 +3,13 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from capsnet.model.data.numbers import read_numbers
-from capsnet.model.data.paths import locate
 from capsnet.model.data.samples import ONLY_CLASS, UNLABELLED, Sample, Split, clean_label, split_named
 from capsnet.model.data.seen import PIXELS_DIGEST
-from capsnet.model.data.spreadsheet import Column, MissingColumns, Row, heading_word, read_rows
+from capsnet.model.data.spreadsheet import Column, MissingColumns, Row, heading_word, read_numbers, read_rows
 from capsnet.model.data.text import listed, unguarded
 from capsnet.model.data.truth import STATUS, has_models_labels, is_checked
 from capsnet.model.errors import CapsnetError
@@ -40,6 +38,8 @@ LABEL = Column(
 )
 # In a run's own list of its splits.
 _OF_A_RUN = [Column(heading_word(name), required=False, may_be_empty=True) for name in ("copy_of", PIXELS_DIGEST)]
+
+_LEFT_OUT_SUFFIXES = (".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG", ".tif", ".tiff", ".webp", ".bmp")
 
 
 def table_samples(file: Path, encoding: str | None = None, measures: Sequence[str] = ()) -> list[Sample]:
@@ -158,3 +158,25 @@ def check_spelling(labels: set[str], file: Path) -> None:
     for label in sorted(labels):
         if (match := re.fullmatch(r"(\d+)[.,]0+", label)) and match[1] in labels:
             raise CapsnetError(f"{file} has both the labels {match[1]!r} and {label!r}: spell them one way")
+
+
+def locate(text: str, table: Path, split: Split) -> Path:
+    """The first place that holds the file, or else the place where it should be."""
+    given = text.replace("\\", "/")
+    for place in _places(given, table, split):
+        for suffix in ("", *_LEFT_OUT_SUFFIXES):
+            if os.path.isfile(file := f"{place}{suffix}"):  # noqa: PTH113 (`Path` raises if a name is too long)
+                return Path(file)
+    return table.parent / given
+
+
+def _places(given: str, table: Path, split: Split) -> Iterator[Path]:
+    folder, path = table.parent, PureWindowsPath(given)
+    yield folder / given
+    if path.anchor:  # from another machine, so its longest ending is matched
+        yield from (folder.joinpath(*path.parts[start:]) for start in range(1, len(path.parts)))
+        return
+    for name in (table.stem, split):  # Kaggle's tables lie beside the folders of their images
+        yield from (folder / name / given, folder / f"{name}_images" / given)
+    yield folder / "images" / given
+    yield Path(given)  # `capsnet predict --csv` prints paths from the working directory

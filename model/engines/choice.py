@@ -3,16 +3,28 @@
 import logging
 from functools import cache
 from importlib.util import find_spec
-from typing import Literal
+from typing import Literal, Protocol
 
+from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.card import Graph
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines import kernel
-from capsnet.model.engines.base import Engine
 from capsnet.model.errors import CapsnetError, check_choice, require_train_extra
 from capsnet.model.options import Device, EngineName
-from capsnet.model.system.driver import has_cuda_driver
+from capsnet.model.system.cores import has_cuda_driver
 
 log = logging.getLogger(__name__)
+
+
+class Engine(Protocol):
+    batch_size: int
+    """The most images worth running at once."""
+
+    def run(self, graph: Graph, batch: Floats) -> dict[str, Floats]:
+        """The graph's outputs by name, as its network's `outputs` defines them."""
+
+    def rest(self) -> None:
+        """Free whatever the next run can load again."""
 
 
 def choose_engine(engine: EngineName, device: Device) -> Literal["onnx", "torch"]:

@@ -11,7 +11,7 @@ import torch
 
 from capsnet.model.errors import CapsnetError
 from capsnet.model.options import Device
-from capsnet.model.system.driver import has_cuda_driver
+from capsnet.model.system.cores import has_cuda_driver
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from capsnet.model.errors import CapsnetError
-from capsnet.model.system.stopping import Stopped
+from capsnet.model.errors import CapsnetError, Stopped
 
 _INCOMING = ".incoming"  # a complete set of new files, on its way into the folder above it
 

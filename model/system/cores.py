@@ -1,7 +1,9 @@
-"""How many cores this process may really use."""
+"""What this process may compute on: how many cores, and whether the machine is meant to have a GPU."""
 
+import ctypes
 import math
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,3 +30,12 @@ def _own_group(membership: Path, controller: str) -> Path:
             if controller in controllers.split(","):
                 return Path(group.lstrip("/"))
     return Path()
+
+
+def has_cuda_driver() -> bool:
+    """This can be told without importing torch."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from capsnet.model.images.box import parse_box
 from capsnet.model.kinds import KINDS
 from capsnet.model.options import Ink, Preprocess
-from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Query
 
 
 class Parameters(BaseModel):

@@ -1,20 +1,59 @@
-"""What every task has in common, and how to run one over many images."""
+"""A checkpoint with its engine, what every task has in common, and how to run one over many images."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Generic, Protocol, TypeVar
 
-from capsnet.model.checkpoint.card import Card
+import numpy as np
+
+from capsnet.model.arrays import Floats
+from capsnet.model.checkpoint.card import Card, example_shape
+from capsnet.model.checkpoint.folder import WEIGHTS, Checkpoint
+from capsnet.model.engines.choice import load_engine
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import KEPT_SIDE, ImageSource, Opened, open_image
-from capsnet.model.options import MAX_PIXELS
+from capsnet.model.options import MAX_PIXELS, Device, EngineName
 from capsnet.model.results import Failure
-from capsnet.model.tasks.model import Model
+from capsnet.model.system.cores import usable_cores
+
+_LARGE = 16_000_000  # bytes of weights. A smaller model answers in about a millisecond, too soon to share the work.
 
 Source = TypeVar("Source", contravariant=True)
 Input = TypeVar("Input")
 Result = TypeVar("Result")
+
+
+class Model:
+    def __init__(
+        self, checkpoint: Checkpoint, engine: EngineName = "auto", device: Device = "auto", threads: int | None = None
+    ) -> None:
+        self.checkpoint = checkpoint
+        self.engine = load_engine(checkpoint, engine, device, threads)
+        self.name = checkpoint.name
+        self.version = checkpoint.sha256[:12]
+        self._tensors: dict[str, Floats] = {}
+
+    def tensor(self, name: str) -> Floats:
+        if name not in self._tensors:
+            self._tensors[name] = self.checkpoint.tensors()[name]
+        return self._tensors[name]
+
+    def warm_up(self) -> None:
+        """Load the graph that most requests need, and run it once."""
+        graph, shape = next(iter(self.checkpoint.card.architecture.graphs.items()))
+        self.engine.run(graph, np.zeros((1, *example_shape(shape)), np.float32))
+
+
+def load_model(
+    source: str | os.PathLike[str], engine: EngineName = "auto", device: Device = "auto", threads: int | None = None
+) -> Model:
+    """For a program that has the machine to itself, unlike one of the service's workers."""
+    checkpoint = Checkpoint.open(source)
+    if threads is None and len(checkpoint.files[WEIGHTS]) > _LARGE:
+        threads = usable_cores()
+    return Model(checkpoint, engine, device, threads)
 
 
 class Task(ABC, Generic[Source, Input, Result]):

@@ -1,24 +1,27 @@
-"""After the last step: measure, export, check, and write the checkpoint."""
+"""After the last step: measure, export, check, and write the checkpoint with its metrics and their picture."""
 
+import csv
 import hashlib
+import io
 import logging
-from dataclasses import replace
+import warnings
+from dataclasses import astuple, fields, replace
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import torch
+from matplotlib.figure import Figure
 
-from capsnet.model.arrays import Floats
+from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.card import Card
-from capsnet.model.checkpoint.folder import Checkpoint
+from capsnet.model.checkpoint.folder import CURVES, METRICS, Checkpoint
 from capsnet.model.errors import CapsnetError
-from capsnet.model.export.graphs import export
-from capsnet.model.export.parity import check_parity
+from capsnet.model.export import check_parity, export
 from capsnet.model.nn.device import without_tf32
 from capsnet.model.nn.graphs import Network
 from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.report import report_files
-from capsnet.model.training.state import Progress
+from capsnet.model.training.state import Epoch, Progress
 from capsnet.model.training.trainer import Assessment, Trainer
 
 log = logging.getLogger(__name__)
@@ -64,3 +67,29 @@ def exported(network: Network, card: Card, examples: Floats, name: str) -> Check
     checkpoint = Checkpoint(name, replace(card, files=digests), files)
     check_parity(network, checkpoint, examples)
     return checkpoint
+
+
+def report_files(history: list[Epoch], confusion: Integers, labels: tuple[str, ...]) -> dict[str, bytes]:
+    table = io.StringIO()
+    csv.writer(table).writerows([[field.name for field in fields(Epoch)], *map(astuple, history)])
+
+    figure = Figure(figsize=(15, 4.8), layout="constrained")
+    loss, error, matrix = figure.subplots(1, 3)
+    epochs = [epoch.epoch for epoch in history]
+    loss.plot(epochs, [epoch.loss for epoch in history], marker=".")
+    loss.set(title="Training loss", xlabel="epoch", ylim=(0, None))
+    error.plot(epochs, [100 * epoch.validation_error for epoch in history], marker=".")
+    error.set(title="Validation error", xlabel="epoch", ylabel="%", ylim=(0, None))
+    matrix.imshow(np.sqrt(confusion), cmap="Blues", vmax=1.4 * np.sqrt(confusion.max()))
+    matrix.set(title="Validation images", xlabel="answer", ylabel="true class")
+    if len(labels) <= 30:
+        names = [label[:20] for label in labels]
+        matrix.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
+        matrix.set_yticks(range(len(names)), names, parse_math=False)
+        for row, column in np.argwhere(confusion):
+            matrix.text(column, row, confusion[row, column], ha="center", va="center", fontsize=7)
+    picture = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in a script that the font lacks
+        figure.savefig(picture, format="png")
+    return {METRICS: table.getvalue().encode(), CURVES: picture.getvalue()}

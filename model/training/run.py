@@ -9,18 +9,16 @@ import torch
 from capsnet.model.checkpoint.folder import CURVES, METRICS, SPLITS, Checkpoint, check_destination
 from capsnet.model.data.listing import check_encoding
 from capsnet.model.data.samples import Sample
-from capsnet.model.errors import CapsnetError
+from capsnet.model.errors import CapsnetError, Stopped, saying_how_far
 from capsnet.model.kinds import KINDS, PRESETS
 from capsnet.model.recipe import Recipe
 from capsnet.model.system.atomic import check_writable, settle
-from capsnet.model.system.stopping import Stopped, saying_how_far
 from capsnet.model.training.destination import Plan, how_far, plan_run, record_claim
 from capsnet.model.training.finish import check_exporter, finish
 from capsnet.model.training.hardware import Hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import OnEpoch, fit
 from capsnet.model.training.state import Progress, state_file
-from capsnet.model.training.trainer import Trainer
+from capsnet.model.training.trainer import RunInputs, Trainer
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.engines.torch import TorchEngine
 from capsnet.model.evaluation.confidence import ENOUGH_IMAGES, error_range
 from capsnet.model.nn.graphs import Network
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from capsnet.model.options import Augmentation
 from capsnet.model.recipe import Recipe
 from capsnet.model.training import finish, loop, run
 from capsnet.model.training.hardware import claim_hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.state import Progress, read_progress
+from capsnet.model.training.trainer import RunInputs
 from tests.pictures import FIXTURES, SEVEN, TINY
 from tests.pretend_cuda import on_gpu, pretend_cuda
 

@@ -6,7 +6,7 @@ from PIL import ExifTags, Image
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.kinds.classifier.calibration import Calibration
+from capsnet.model.kinds.classifier.card import Calibration
 from tests import oracle
 from tests.pictures import DIGIT_FILES, SEVEN, TINY, digit, encoded, sheet, written
 

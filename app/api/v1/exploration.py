@@ -11,8 +11,7 @@ from PIL import Image
 from capsnet.model.checkpoint.card import Card
 from capsnet.model.images.decode import Opened, Picture, decode
 from capsnet.model.options import Preprocess
-from capsnet.model.tasks.base import Task
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Task
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from capsnet.app.api.multipart import no_image
 from capsnet.app.api.options import Options
-from capsnet.app.api.replies import to_json
+from capsnet.app.api.replies import json_reply, to_json
 from capsnet.app.api.uploads import Unpacked, unpack
 from capsnet.app.api.v1 import queries
 from capsnet.app.api.v1.exploration import preview
@@ -28,8 +28,8 @@ from capsnet.model.images.pages import Page, pages_of
 from capsnet.model.kinds.reader.api import FormParameters
 from capsnet.model.kinds.reader.card import ReaderCard
 from capsnet.model.kinds.reader.forms.boxes import form_fields
-from capsnet.model.kinds.reader.forms.results import FormReading, PageResult
 from capsnet.model.kinds.reader.forms.task import PAGE_SIDE, Form, ReadForm, about_the_reference, failed_page
+from capsnet.model.kinds.reader.results import FormReading, PageResult
 from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.options import Ink
 from capsnet.model.results import fields
@@ -177,3 +177,31 @@ def add_routes(app: FastAPI) -> None:
     known, summary = FormParameters, "Every field of every page of a form"
     add_route(app, "form", summary, known, form, FORM_BODY, response_model=FormReading)
     add_route(app, "explore/form", "For /forms", known, partial(form, with_pictures=True), {}, include_in_schema=False)
+    _add_tracing_routes(app)
+
+
+def _add_tracing_routes(app: FastAPI) -> None:
+    """What the page /forms needs to trace a form's boxes. Only that page may rely on these routes."""
+
+    @app.post("/v1/explore/page", include_in_schema=False)
+    async def page(request: Request) -> Response:
+        """A file's first page, since a browser can draw neither a PDF nor a TIFF."""
+        async with Call(request) as call, request.app.state.page_turn:
+            picture = await first_picture(call, call.take_body(), service_of(request).settings, "auto")
+            content = await call.compute(partial(picture_for_page, picture))
+            return await call.reply(lambda: json_reply(content))
+
+    @app.post("/v1/explore/fields", include_in_schema=False)
+    async def boxes(request: Request) -> Response:
+        """So that the page takes the same CSV as the command does."""
+        async with Call(request) as call:
+            named = await call.compute(partial(parse_fields, call.take_body(), ReadQuery()))
+        listed = [
+            {"name": name, "box": one.box, "digits": one.digits or "", "decimals": _cell(one.decimals)}
+            for name, one in named.items()
+        ]
+        return json_reply({"fields": listed, "reference_size": next(iter(named.values())).reference_size})
+
+
+def _cell(count: int | None) -> str:
+    return "" if count is None else str(count)

@@ -21,7 +21,7 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.formats import READERS
 from capsnet.model.images.png import to_png
 from capsnet.model.kinds.classifier.api import ReconstructParameters
-from capsnet.model.kinds.classifier.reconstruct import ClassPose
+from capsnet.model.kinds.classifier.task import ClassPose
 from capsnet.model.results import Failure, fields
 from capsnet.model.tasks.base import Query, Task
 

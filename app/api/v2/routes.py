@@ -19,8 +19,7 @@ from capsnet.model.arrays import Floats
 from capsnet.model.errors import CapsnetError
 from capsnet.model.results import Failure
 from capsnet.model.tasks.api import Signature
-from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Query
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.data.text import printable
 from capsnet.model.images.decode import Picture
 from capsnet.model.kinds.classifier.card import ClassifierArchitecture
-from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
 from capsnet.model.kinds.classifier.results import Explanation, Routing
-from capsnet.model.kinds.classifier.task import Classify
+from capsnet.model.kinds.classifier.task import Classify, ClassPose, Reconstruct
 
 SIDE = 560
 _TEXT, MUTED, WELL = "#1a1e27", "#5b6373", "#eef0f5"

@@ -10,8 +10,7 @@ from capsnet.app.api.replies import to_json
 from capsnet.app.commands.pages import Place
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.reader.forms.results import PageReading
-from capsnet.model.kinds.reader.results import Reading
+from capsnet.model.kinds.reader.results import PageReading, Reading
 from capsnet.model.results import Failure, fields
 
 # A spreadsheet would drop a leading zero, round after 15 digits, and may take 1.2.26 for a date.

@@ -11,15 +11,13 @@ from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.images.preprocess import Prepared
 from capsnet.model.kinds.classifier.architecture import ReceptiveField
 from capsnet.model.kinds.classifier.card import ClassifierArchitecture, ClassifierCard
-from capsnet.model.kinds.classifier.reconstruct import ReconstructQuery
 from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
-from capsnet.model.kinds.classifier.task import Classify, ClassifyQuery
+from capsnet.model.kinds.classifier.task import Classify, ClassifyQuery, ReconstructQuery
 from capsnet.model.options import MAX_ITERATIONS, POSE_DIM, Method, Preprocess
 from capsnet.model.results import Grid, fields
 from capsnet.model.tasks.api import Api, BoxParameters, ImageRoute, Info, InkParameters, Parameters, Signature
-from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.base import Model, Query
 from capsnet.model.tasks.capsules import input_shares, lengths_of, lifts_of
-from capsnet.model.tasks.model import Model
 
 _CLASSES_SHOWN, _INPUTS_SHOWN = 10, 12  # as the explorer page shows them
 

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.classifier.pretrained_architecture import Backbone
+from capsnet.model.kinds.classifier.architecture import Backbone
 
 # A finer grid is averaged down to this many cells a side, which costs no accuracy and makes the features smaller.
 _FINEST_GRID = 8

@@ -1,19 +1,53 @@
-"""A classifier's card."""
+"""A classifier's card, and how its lengths become a confidence and a reason to doubt the answer."""
 
 import string
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
+from capsnet.model.arrays import Floats
 from capsnet.model.checkpoint.attributes import Attribute
-from capsnet.model.checkpoint.card import Card
-from capsnet.model.kinds.classifier.architecture import Architecture
-from capsnet.model.kinds.classifier.calibration import Calibration
-from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture
+from capsnet.model.checkpoint.card import Card, Share
+from capsnet.model.kinds.classifier.architecture import Architecture, PretrainedArchitecture
+from capsnet.model.kinds.classifier.results import Doubt
 from capsnet.model.options import Method
 
 ClassifierArchitecture = Annotated[Architecture | PretrainedArchitecture, Field(discriminator="preset")]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted on validation data."""
+
+    sharpness: Annotated[float, Field(ge=0, le=1000)]
+    present: Share  # a class is present from this length on
+    rival: Share  # with one label an image, a second longest capsule above this means `several_classes`
+    familiar: Annotated[float, Field(ge=-1, le=1)] | None = None  # a familiarity below this means `unfamiliar`
+    several: bool = False  # whether an image may have several labels, so that the answer is all that are present
+    margin: Share = 0  # with several, a length closer than this to `present` means `unclear`
+    min_confidence: Share = 0  # a confidence below this means `several_classes`, or `unclear` with several
+
+    def confidence(self, lengths: Floats) -> Floats:
+        """The chance that the answer is right, for `lengths` [..., J]."""
+        if self.several:  # each class is on the right side of the threshold, independently of the others
+            return np.asarray((1 / (1 + np.exp(-self.sharpness * np.abs(lengths - self.present)))).prod(axis=-1))
+        if lengths.shape[-1] == 1:  # the only doubt is whether the thing is there
+            return lengths[..., 0]
+        odds = np.exp(self.sharpness * (lengths - lengths.max(axis=-1, keepdims=True)))
+        return np.asarray(1 / odds.sum(axis=-1))  # the top of softmax(sharpness * lengths)
+
+    def doubt(self, descending: list[float], confidence: float, familiarity: float | None) -> Doubt | None:
+        """For one image's lengths, longest first."""
+        if familiarity is not None and self.familiar is not None and familiarity < self.familiar:
+            return "unfamiliar"
+        if descending[0] < self.present:
+            return "no_class"
+        unsure = confidence < self.min_confidence
+        if self.several:
+            return "unclear" if unsure or any(abs(each - self.present) < self.margin for each in descending) else None
+        return "several_classes" if unsure or any(second > self.rival for second in descending[1:2]) else None
 
 
 @dataclass(frozen=True, kw_only=True)

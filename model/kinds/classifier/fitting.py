@@ -1,13 +1,15 @@
-"""Fit `confidence` and the thresholds of `status` to the validation images."""
+"""Score a classifier's answers, and fit `confidence` and the thresholds of `status` to them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from capsnet.model.arrays import Floats
+from capsnet.model.arrays import Floats, Integers
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.classifier.calibration import Calibration
-from capsnet.model.kinds.classifier.scores import Scores
+from capsnet.model.kinds.classifier.card import Calibration
+
+Marks = NDArray[np.bool_]  # [N, J]: whether each image has each class
 
 EVEN_ODDS = 0.5  # an answer that is more likely wrong than right is never `ok`
 
@@ -18,6 +20,45 @@ _MARGIN = 0.05
 # In setting `present`, to pass a given share of the negatives costs this much of what questioning that share of the
 # validation images does. A length counts partly on each side of a threshold that is within about `_BLUR` of it.
 _PASSING, _BLUR = 0.25, 0.02
+
+
+@dataclass(frozen=True)
+class Outcome:
+    truth: Marks
+    answers: Marks
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        return np.asarray(np.equal(self.answers, self.truth).all(axis=1))
+
+    @property
+    def error(self) -> float:
+        return float(np.mean(~self.right))
+
+    @property
+    def confusion(self) -> Integers:
+        """Counts, by true class and answer. Off the diagonal, a class was missed and the other wrongly given."""
+        missed, wrong = self.truth & ~self.answers, self.answers & ~self.truth
+        counts: Integers = np.diag((self.truth & self.answers).sum(axis=0)) + missed.T.astype(int) @ wrong
+        return counts
+
+
+@dataclass(frozen=True)
+class Scores:
+    lengths: Floats  # [N, J]
+    targets: Integers  # [N, K] class indices, padded with negative ones
+
+    @property
+    def several(self) -> bool:
+        return bool(self.targets.shape[1] > 1)
+
+    def outcome(self, present: float = 0.5) -> Outcome:
+        """With one label an image the longest capsule is the answer, however short, unless it has no class."""
+        classes = np.arange(self.lengths.shape[1])
+        truth, answers = np.equal(self.targets[..., None], classes).any(axis=1), self.lengths >= present
+        if not self.several:
+            answers = np.where(self.targets < 0, answers, self.lengths.argmax(axis=1)[:, None] == classes)
+        return Outcome(np.asarray(truth), answers)
 
 
 def calibrate(scores: Scores, familiar: float | None = None, negatives: Floats | None = None) -> Calibration:

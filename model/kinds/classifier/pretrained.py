@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.errors import CapsnetError
+from capsnet.model.kinds.classifier.architecture import PretrainedArchitecture, Weighting
 from capsnet.model.kinds.classifier.backbone import FrozenBackbone
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.graphs import ClassifierNetwork, Trace
-from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture, Weighting
 from capsnet.model.nn.capsules import SharedCapsules
 from capsnet.model.nn.routing import squash
 from capsnet.model.options import INPUT_DIM

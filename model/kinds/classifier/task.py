@@ -1,4 +1,4 @@
-"""Give an image its labels, with as much of the network's working as is asked for."""
+"""Give an image its labels, with as much of the network's working as is asked for. Or draw one from a pose."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,19 +6,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from capsnet.model.arrays import Bounds, Floats
+from capsnet.model.arrays import Bounds, Floats, Pixels
 from capsnet.model.checkpoint.attributes import read_attributes
 from capsnet.model.checkpoint.card import Graph
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import Opened
 from capsnet.model.images.preprocess import Prepared, prepare, to_input, to_picture
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.reconstruct import ClassPose, Reconstruct
 from capsnet.model.kinds.classifier.results import Capsules, Classification, ConvLayer, Explanation, Routing
-from capsnet.model.options import Ink, Method, Preprocess, check_routing
-from capsnet.model.tasks.base import Task
+from capsnet.model.options import POSE_DIM, Ink, Method, Preprocess, check_routing
+from capsnet.model.tasks.base import Model, Task
 from capsnet.model.tasks.capsules import input_shares, lengths_of
-from capsnet.model.tasks.model import Model
 
 Detail = Literal["classify", "capsules", "routing", "explain"]
 
@@ -175,3 +173,39 @@ class Classify(Task[Opened | Floats, Prepared, Classification]):
             contributions=contributions[-1],
             iteration_contributions=contributions,
         )
+
+
+@dataclass(frozen=True)
+class ClassPose:
+    label: str
+    pose: Floats | Sequence[float]
+
+
+@dataclass(frozen=True)
+class ReconstructQuery:
+    detail = "reconstruct"
+    kind = ClassifierCard
+    couplings = False
+
+    def task(self, model: Model) -> "Reconstruct":
+        return Reconstruct(model)
+
+
+class Reconstruct(Task[ClassPose, Floats, Pixels]):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.card = model.checkpoint.card_of(ClassifierCard)
+        if not self.card.architecture.decoder:
+            raise CapsnetError(f"the model {model.name!r} has no decoder: train one with --decoder")
+
+    def prepare(self, source: ClassPose) -> Floats:
+        """[J, 16], with every other class's pose zero."""
+        labels = self.card.labels
+        if source.label not in labels:
+            raise CapsnetError(f"unknown label {source.label!r}: the known ones are {', '.join(labels)}")
+        masked = np.zeros((len(labels), POSE_DIM), np.float32)
+        masked[labels.index(source.label)] = source.pose
+        return masked
+
+    def infer(self, inputs: Sequence[Floats]) -> list[Pixels]:
+        return [to_picture(np.rint(255 * self.model.engine.run("decoder", one[None])["images"][0])) for one in inputs]

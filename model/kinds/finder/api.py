@@ -12,8 +12,7 @@ from capsnet.model.kinds.finder.task import Find, FindQuery
 from capsnet.model.options import Preprocess
 from capsnet.model.results import Grid, fields
 from capsnet.model.tasks.api import Api, BoxParameters, ImageRoute, Info, Signature
-from capsnet.model.tasks.base import Query
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Query
 
 
 class FindParameters(BoxParameters):

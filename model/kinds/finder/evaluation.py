@@ -13,7 +13,7 @@ from tqdm import tqdm
 from capsnet.model.arrays import Integers
 from capsnet.model.data.samples import ONLY_CLASS, Sample, Split
 from capsnet.model.data.text import listed, printable, to_csv
-from capsnet.model.errors import CapsnetError
+from capsnet.model.errors import CapsnetError, saying_how_far
 from capsnet.model.evaluation.answers import Answer, how_far
 from capsnet.model.evaluation.evaluator import Evaluator
 from capsnet.model.evaluation.mistakes import html_text, page_of
@@ -28,7 +28,6 @@ from capsnet.model.kinds.finder.results import Finding, Thing
 from capsnet.model.kinds.finder.task import FindQuery
 from capsnet.model.recipe import Recipe
 from capsnet.model.results import Failure, Status
-from capsnet.model.system.stopping import saying_how_far
 from capsnet.model.tasks.base import run_each
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from capsnet.model.arrays import Floats, Integers
-from capsnet.model.engines.base import Engine
+from capsnet.model.engines.choice import Engine
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.finder.card import (

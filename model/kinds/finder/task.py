@@ -16,8 +16,7 @@ from capsnet.model.kinds.finder.maps import SHORTEST, Capsules, Mapper, Tile, ag
 from capsnet.model.kinds.finder.results import Finding, Reason, Thing
 from capsnet.model.kinds.finder.views import Pyramid
 from capsnet.model.options import MAX_PIXELS
-from capsnet.model.tasks.base import Task
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Task
 
 _RIVAL = 0.6  # a thing's class is in doubt if another class's capsule has this share of its length
 

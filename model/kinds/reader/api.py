@@ -4,16 +4,15 @@ from typing import Any
 
 from pydantic import Field
 
-from capsnet.model.kinds.reader.architecture import ReaderArchitecture
+from capsnet.model.kinds.reader.card import ReaderArchitecture
 from capsnet.model.kinds.reader.pattern import MAX_DIGITS
 from capsnet.model.kinds.reader.results import Reading
 from capsnet.model.kinds.reader.task import Read, ReadQuery
 from capsnet.model.options import Preprocess
 from capsnet.model.results import Grid, fields
 from capsnet.model.tasks.api import Api, BoxParameters, ImageRoute, Info, InkParameters, Signature
-from capsnet.model.tasks.base import Query
+from capsnet.model.tasks.base import Model, Query
 from capsnet.model.tasks.capsules import lifts_of
-from capsnet.model.tasks.model import Model
 
 
 class ReadParameters(BoxParameters, InkParameters):

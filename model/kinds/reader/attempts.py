@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from capsnet.model.arrays import Floats, Pixels
 from capsnet.model.images.preprocess import to_input
-from capsnet.model.kinds.reader.beam_search import Beam, likely_texts
 from capsnet.model.kinds.reader.card import ReaderCard
-from capsnet.model.kinds.reader.decoding import Decoded, decode
+from capsnet.model.kinds.reader.decoding import Beam, Decoded, decode, likely_texts
 from capsnet.model.kinds.reader.line import Cut, Line, other_lines
 from capsnet.model.kinds.reader.pattern import Pattern
 from capsnet.model.options import Ink
+from capsnet.model.tasks.base import Model
 from capsnet.model.tasks.capsules import lengths_of
-from capsnet.model.tasks.model import Model
 
 _ALWAYS_CUTS = 2  # are read, and the others too unless the answer is settled by then
 # These are probabilities before calibration.

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.text import printable
-from capsnet.model.errors import CapsnetError
+from capsnet.model.errors import CapsnetError, saying_how_far
 from capsnet.model.evaluation.answers import Answer, how_far
 from capsnet.model.evaluation.confidence import Coverage, calibration_error, coverage, error_of
 from capsnet.model.evaluation.evaluator import Evaluator
@@ -21,9 +21,7 @@ from capsnet.model.kinds.reader.results import Reading
 from capsnet.model.kinds.reader.task import ReadQuery
 from capsnet.model.recipe import Recipe
 from capsnet.model.results import Failure, Status
-from capsnet.model.system.stopping import saying_how_far
-from capsnet.model.tasks.base import run_each
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, run_each
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,7 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.card import Graph
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.kinds.reader.architecture import ReaderArchitecture
-from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.card import ReaderArchitecture, ReaderCard
 from capsnet.model.nn.capsules import CapsuleMap, ConvCapsules
 from capsnet.model.nn.graphs import Network, Outputs
 from capsnet.model.nn.routing import squash

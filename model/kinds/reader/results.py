@@ -1,9 +1,9 @@
-"""A reader's result."""
+"""What is read from an image, or from the pages of a form."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from capsnet.model.results import Bounds, Floats1, Floats3, Grid, Status, documented
+from capsnet.model.results import Bounds, Failure, Floats1, Floats3, Grid, Status, documented
 
 Reason = Literal[
     "unclear", "faint", "does_not_fit", "several_numbers", "ambiguous_separator", "outside_box", "no_reference"
@@ -44,3 +44,45 @@ class Reading:
     characters: list[Character]
     input_grid: Grid | None = None
     """Rows, columns and types of the inputs that route to one character. Only with the couplings."""
+
+
+@documented
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FieldReading(Reading):
+    """The number in one field of a page."""
+
+    corners: list[list[float]]
+    """[4][2]: x and y of the field's top left, top right, bottom right and bottom left, in the page's own pixels."""
+
+
+@documented
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PageReading:
+    """A page that matched the form."""
+
+    page: int
+    """From 1."""
+    status: Literal["ok", "uncertain"]
+    """`uncertain` if any field is."""
+    fields: dict[str, FieldReading]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedPage(Failure):
+    """A page that could not be decoded, or does not match the form."""
+
+    page: int
+
+
+PageResult = PageReading | FailedPage
+
+
+@documented
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FormReading:
+    """Every page of a document."""
+
+    model: str
+    model_version: str
+    """The start of the weights' SHA-256."""
+    pages: list[PageResult]

@@ -9,16 +9,14 @@ from capsnet.model.arrays import Bounds, Box, Pixels, Raster
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.decode import Opened, decode
 from capsnet.model.images.ink.paper import shrink
-from capsnet.model.kinds.reader.architecture import CHARACTERS
 from capsnet.model.kinds.reader.attempts import Attempt, LineReader
-from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.card import CHARACTERS, ReaderCard
 from capsnet.model.kinds.reader.line import FIELD_SIDE, Line, find_line
 from capsnet.model.kinds.reader.line.faintness import any_is_faint
 from capsnet.model.kinds.reader.pattern import Pattern
 from capsnet.model.kinds.reader.results import Character, Reading, Reason
 from capsnet.model.options import Ink
-from capsnet.model.tasks.base import Task
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Task
 
 _MOST_OBLONG = 100  # a picture this many times as long as it is high would be reduced to 20 rows
 _SECOND_LOOK_SIDE = 640  # pixels that a field keeps, in case its line proves to be no number

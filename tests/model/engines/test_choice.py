@@ -8,7 +8,7 @@ from capsnet.model.engines import kernel
 from capsnet.model.engines.choice import routed_by
 from capsnet.model.engines.pruning import without_outputs
 from capsnet.model.kinds.classifier.engine import FusedEngine
-from capsnet.model.tasks.model import Model, load_model
+from capsnet.model.tasks.base import Model, load_model
 from tests.pictures import SEVEN, TINY
 
 
@@ -35,9 +35,9 @@ def threads_of(model):
 
 
 def test_a_large_model_takes_all_cores_but_not_in_the_service(monkeypatch):
-    monkeypatch.setattr("capsnet.model.tasks.model.usable_cores", lambda: 3)
+    monkeypatch.setattr("capsnet.model.tasks.base.usable_cores", lambda: 3)
     assert threads_of(load_model("digits", "onnx")) == 1
-    monkeypatch.setattr("capsnet.model.tasks.model._LARGE", 1000)
+    monkeypatch.setattr("capsnet.model.tasks.base._LARGE", 1000)
     assert threads_of(load_model(TINY, "onnx")) == 3
     assert threads_of(Predictor(TINY, engine="onnx", threads=2)._model) == 2
     assert threads_of(Model(Checkpoint.open(TINY), "onnx")) == 1

@@ -29,7 +29,7 @@ def exported(axis):
     import onnxruntime
     import torch
 
-    from capsnet.model.export.rewrites import speed_up
+    from capsnet.model.export import speed_up
     from capsnet.model.nn.fast_routing import FormedVotes, route_fast
 
     class Layer(torch.nn.Module):

@@ -7,11 +7,10 @@ from PIL import Image
 from capsnet.model import CapsnetError
 from capsnet.model.data.samples import Sample, usable
 from capsnet.model.data.seen import splits_csv
-from capsnet.model.evaluation.evaluator import labelled_samples
-from capsnet.model.evaluation.held_out import held_out
+from capsnet.model.evaluation.evaluator import held_out, labelled_samples
 from capsnet.model.kinds.classifier.evaluation import ClassifierEvaluator
 from capsnet.model.recipe import Recipe
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import load_model
 from tests.needles import MEASURER, write_needles
 from tests.pictures import DIGIT_FILES, SEVEN, TINY
 

@@ -16,11 +16,10 @@ from capsnet.model.data.dataset import NO_CLASS, Catalogue, Dataset
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.training.augmentation import augment, obscure, spoil
 from capsnet.model.kinds.classifier.training.hyperparameters import Hyperparameters
-from capsnet.model.kinds.classifier.training.naming import turned
+from capsnet.model.kinds.classifier.training.measures import turned
 from capsnet.model.kinds.classifier.training.stem import Stem
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loader import BatchGroups, seed_torch
-from capsnet.model.training.schedule import Schedule
+from capsnet.model.training.trainer import RunInputs, Schedule
 
 # A GPU augments this many pixel values at once, with no more kernel launches than one batch would take. They are
 # 32 MB, and some ten times that meanwhile. A CPU is fastest on a single batch, which fits its cache.

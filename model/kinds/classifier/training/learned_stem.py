@@ -16,14 +16,13 @@ from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.network import CapsuleNetwork
 from capsnet.model.kinds.classifier.training import defaults
-from capsnet.model.kinds.classifier.training.introduction import introduce
 from capsnet.model.kinds.classifier.training.measures import choose_measures
 from capsnet.model.kinds.classifier.training.negatives import Negatives
-from capsnet.model.kinds.classifier.training.stem import Completed
+from capsnet.model.kinds.classifier.training.stem import Completed, introduce
 from capsnet.model.training.generated.digits.mixture import generate
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.negatives import load_photos
-from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.trainer import RunInputs
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.kinds.classifier.network import Decoder
-from capsnet.model.kinds.classifier.training.naming import AttributeLoss
+from capsnet.model.kinds.classifier.training.measures import AttributeLoss
 from capsnet.model.kinds.classifier.training.stem import Trainable
 from capsnet.model.nn.loss import margin_loss
 from capsnet.model.nn.routing import length_of

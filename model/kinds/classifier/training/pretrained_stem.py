@@ -1,4 +1,4 @@
-"""A frozen backbone, whose features are computed once."""
+"""A frozen backbone, whose features are computed once, and also tell which images are like the training images."""
 
 import hashlib
 import math
@@ -7,26 +7,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from capsnet.model.arrays import Integers
+from capsnet.model.data.dataset import DIGEST_BYTES, Catalogue, catalogue
 from capsnet.model.data.loading import prepare_all
 from capsnet.model.data.samples import Sample
-from capsnet.model.data.splits import DIGEST_BYTES, catalogue
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
+from capsnet.model.kinds.classifier.architecture import PretrainedArchitecture
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.pretrained import CapsuleHead, PretrainedNetwork, load_pretrained
-from capsnet.model.kinds.classifier.pretrained_architecture import PretrainedArchitecture
-from capsnet.model.kinds.classifier.training import defaults, familiarity
+from capsnet.model.kinds.classifier.pretrained import CapsuleHead, PretrainedNetwork, References, load_pretrained
+from capsnet.model.kinds.classifier.training import defaults
 from capsnet.model.kinds.classifier.training.backbones import choose_backbone, feature_shape, recorded
-from capsnet.model.kinds.classifier.training.extraction import Extraction, mirrored_key
-from capsnet.model.kinds.classifier.training.introduction import introduce
+from capsnet.model.kinds.classifier.training.features import Extraction, mirrored_key
 from capsnet.model.kinds.classifier.training.negatives import Negatives
-from capsnet.model.kinds.classifier.training.stem import Completed
-from capsnet.model.kinds.classifier.training.transfer import copy_weights
+from capsnet.model.kinds.classifier.training.stem import Completed, Stem, copy_weights, introduce, spread
 from capsnet.model.options import Augmentation
-from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.trainer import RunInputs
 
 _TYPES = 4
 _EXAMPLES = 4  # images on which the export is checked
+
+_REFERENCES = 1000  # in all, unless that leaves a class fewer than the next
+_LEAST_PER_CLASS = 10
+_MEASURED = 2000  # the most images from which the threshold is set
+_REFUSED = 0.03  # the share of the model's own images that the threshold calls unfamiliar
+_SAME_IMAGE = 0.999  # a cosine above this is of an image with itself, or with a copy
+_BATCH = 64
 
 
 class PretrainedStem:
@@ -65,7 +71,7 @@ class PretrainedStem:
         extraction.fill(self._file, self.data, self._mirrored)
         if earlier and recipe.keep_classes:
             self._rehearse(earlier)
-        self._remembered = familiarity.choose_references(self.data)
+        self._remembered = choose_references(self.data)
         softmax_over, iterations = defaults.choose_routing(recipe, start, len(self.data.labels))
         self.network = CapsuleHead(
             PretrainedArchitecture(
@@ -103,8 +109,8 @@ class PretrainedStem:
 
     def complete(self) -> Completed:
         self.network.eval()
-        references = familiarity.remember(self, self._remembered)
-        threshold = familiarity.threshold(self, references)
+        references = remember(self, self._remembered)
+        threshold = familiar_threshold(self, references)
         network = PretrainedNetwork(self.network.architecture, self._backbone, references)
         network.primary, network.classes = self.network.primary, self.network.classes
         shown = prepare_all([self.data.samples[k] for k in self.data.train[:_EXAMPLES]], self.method, self._size, 3)
@@ -118,3 +124,27 @@ class PretrainedStem:
             if key not in self._file:
                 self._file.add([key], features[None])
         self.data = self.data.with_targets(earlier.references.targets.numpy())
+
+
+def choose_references(data: Catalogue) -> Integers:
+    """As many of each class, spread over its images."""
+    pool = np.concatenate([data.train, data.generated])
+    most = max(_LEAST_PER_CLASS, _REFERENCES // len(data.labels))
+    members = (pool[np.equal(data.all_targets[pool], j).any(axis=1)] for j in range(len(data.labels)))
+    return np.concatenate([spread(indices, most) for indices in members])
+
+
+def remember(stem: Stem, chosen: Integers) -> References:
+    batches = (stem.take(batch) for batch in torch.from_numpy(chosen).split(_BATCH))
+    kept = torch.cat([References.condensed(features) for features in batches])
+    return References(kept[:, 0].clone(), kept[:, 1].clone(), torch.from_numpy(stem.data.targets[chosen]))
+
+
+def familiar_threshold(stem: Stem, references: References) -> float:
+    """Each training image is compared with the others, so this needs no large validation split."""
+    data, nearest = stem.data, []
+    own = spread(np.concatenate([data.train, data.validation, data.generated]), _MEASURED)
+    for batch in torch.from_numpy(own).split(_BATCH):
+        cosines = references(stem.take(batch))
+        nearest.append(cosines.masked_fill(cosines > _SAME_IMAGE, -1).amax(dim=1))
+    return round(float(np.quantile(torch.cat(nearest).cpu().numpy(), _REFUSED, method="lower")), 3)

@@ -18,9 +18,8 @@ from capsnet.model.data.loading import prepare_all
 from capsnet.model.errors import CapsnetError, check_choice
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.fitting import calibrate
+from capsnet.model.kinds.classifier.fitting import Scores, calibrate
 from capsnet.model.kinds.classifier.network import CapsuleNetwork
-from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.nn.capsules import RoutingLayer
 from capsnet.model.nn.device import keeping_random_state
 from capsnet.model.nn.graphs import TOLERANCE

@@ -14,27 +14,28 @@ from capsnet.model.data.dataset import Catalogue
 from capsnet.model.data.listing import list_sources
 from capsnet.model.data.samples import Sample
 from capsnet.model.data.summary import splits_table
-from capsnet.model.kinds.classifier.calibration import Calibration
-from capsnet.model.kinds.classifier.card import ClassifierCard
-from capsnet.model.kinds.classifier.fitting import EVEN_ODDS, calibrate
-from capsnet.model.kinds.classifier.scores import Scores
+from capsnet.model.kinds.classifier.card import Calibration, ClassifierCard
+from capsnet.model.kinds.classifier.fitting import EVEN_ODDS, Scores, calibrate
 from capsnet.model.kinds.classifier.training import defaults
 from capsnet.model.kinds.classifier.training.batches import ClassifierBatches, epoch_order
-from capsnet.model.kinds.classifier.training.hyperparameters import choose_hyperparameters, choose_penalties
-from capsnet.model.kinds.classifier.training.introduction import warn_of_unrehearsed_classes
+from capsnet.model.kinds.classifier.training.hyperparameters import (
+    choose_hyperparameters,
+    choose_penalties,
+    make_optimizer,
+)
 from capsnet.model.kinds.classifier.training.learned_stem import LearnedStem
-from capsnet.model.kinds.classifier.training.measures import choose_measures, true_values, with_scales
+from capsnet.model.kinds.classifier.training.measures import (
+    choose_measures,
+    stroke_attributes,
+    true_values,
+    with_scales,
+)
 from capsnet.model.kinds.classifier.training.negatives import longest
 from capsnet.model.kinds.classifier.training.objective import Objective
-from capsnet.model.kinds.classifier.training.optimizer import make_optimizer
 from capsnet.model.kinds.classifier.training.pretrained_stem import PretrainedStem
-from capsnet.model.kinds.classifier.training.stem import Stem
-from capsnet.model.kinds.classifier.training.strokes import stroke_attributes
-from capsnet.model.kinds.classifier.training.transfer import copy_weights
+from capsnet.model.kinds.classifier.training.stem import Stem, copy_weights, warn_of_unrehearsed_classes
 from capsnet.model.kinds.classifier.training.validation import Validator
-from capsnet.model.training.inputs import RunInputs
-from capsnet.model.training.schedule import choose_schedule
-from capsnet.model.training.trainer import Assessment
+from capsnet.model.training.trainer import Assessment, RunInputs, choose_schedule
 from capsnet.model.training.validation import keeps_calibration
 
 log = logging.getLogger(__name__)

@@ -12,13 +12,12 @@ from capsnet.model.arrays import Floats, Integers
 from capsnet.model.checkpoint.attributes import Attribute, errors_and_magnitude, with_margins
 from capsnet.model.images.preprocess import Prepared
 from capsnet.model.kinds.classifier.card import ClassifierCard
+from capsnet.model.kinds.classifier.fitting import Scores
 from capsnet.model.kinds.classifier.results import Capsules
-from capsnet.model.kinds.classifier.scores import Scores
 from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.kinds.classifier.training.augmentation import augment
-from capsnet.model.kinds.classifier.training.familiarity import spread
-from capsnet.model.kinds.classifier.training.naming import turned
-from capsnet.model.kinds.classifier.training.stem import Stem, Trainable
+from capsnet.model.kinds.classifier.training.measures import turned
+from capsnet.model.kinds.classifier.training.stem import Stem, Trainable, spread
 from capsnet.model.nn.device import keeping_random_state
 from capsnet.model.training.validation import live_model
 

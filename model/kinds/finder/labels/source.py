@@ -14,8 +14,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from capsnet.model.arrays import Floats
-from capsnet.model.data.paths import locate
 from capsnet.model.data.samples import Split, clean_label, split_named
+from capsnet.model.data.table import locate
 from capsnet.model.data.text import printable
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.files import is_named_as_image, visible_files

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from capsnet.model.data.numbers import read_numbers
 from capsnet.model.data.samples import ONLY_CLASS
-from capsnet.model.data.spreadsheet import Column, Row, read_rows
+from capsnet.model.data.spreadsheet import Column, Row, read_numbers, read_rows
 from capsnet.model.data.table import LABEL, PATH, SPLIT, check_spelling, note_unread, split_of
 from capsnet.model.data.text import listed, unguarded
 from capsnet.model.data.truth import STATUS, is_checked

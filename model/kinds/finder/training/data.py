@@ -9,9 +9,9 @@ from itertools import compress
 import numpy as np
 from tqdm import tqdm
 
+from capsnet.model.data.dataset import hold_out
 from capsnet.model.data.samples import Sample, Split
 from capsnet.model.data.seen import splits_csv
-from capsnet.model.data.splits import hold_out
 from capsnet.model.data.text import printable
 from capsnet.model.data.truth import counted
 from capsnet.model.errors import CapsnetError

@@ -29,10 +29,8 @@ from capsnet.model.kinds.finder.training.validation import Matched
 from capsnet.model.kinds.finder.views import Pyramid
 from capsnet.model.recipe import Recipe
 from capsnet.model.training.generated.negatives import draw_negative, load_photos
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.muon import Muon
-from capsnet.model.training.schedule import choose_schedule
-from capsnet.model.training.trainer import Assessment
+from capsnet.model.training.trainer import Assessment, RunInputs, choose_schedule
 from capsnet.model.training.validation import live_model
 
 log = logging.getLogger(__name__)

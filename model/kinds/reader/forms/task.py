@@ -13,14 +13,12 @@ from capsnet.model.images.decode import ImageSource, Picture, decode
 from capsnet.model.images.pages import Page, pages_of
 from capsnet.model.kinds.reader.forms.geometry import corners_of, cut, moved, moved_box, scaling, size_of
 from capsnet.model.kinds.reader.forms.reference import Reference
-from capsnet.model.kinds.reader.forms.results import FailedPage, FieldReading, PageReading, PageResult
 from capsnet.model.kinds.reader.forms.surroundings import Surroundings
 from capsnet.model.kinds.reader.line import FIELD_SIDE
-from capsnet.model.kinds.reader.results import Reason
+from capsnet.model.kinds.reader.results import FailedPage, FieldReading, PageReading, PageResult, Reason
 from capsnet.model.kinds.reader.task import Read, ReadQuery, has_faint_digit
 from capsnet.model.options import MAX_PIXELS, Ink
-from capsnet.model.tasks.base import Task
-from capsnet.model.tasks.model import Model
+from capsnet.model.tasks.base import Model, Task
 
 PAGE_SIDE = 2 * FIELD_SIDE  # the pixels that a page keeps along its longer side, since a field is a small part of it
 # In heights of a box: how far it is cut beyond its sides, and beyond its upper and lower edges, which writing crosses.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from capsnet.model.kinds.reader.architecture import CHARACTERS
+from capsnet.model.kinds.reader.card import CHARACTERS
 from capsnet.model.kinds.reader.training.generated import LabelledStrip, generate_strip
 from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.loader import BatchGroups

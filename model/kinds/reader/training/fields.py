@@ -9,10 +9,10 @@ import numpy as np
 from tqdm import tqdm
 
 from capsnet.model.arrays import Raster
+from capsnet.model.data.dataset import hold_out
 from capsnet.model.data.listing import list_samples
 from capsnet.model.data.samples import Sample, Split
 from capsnet.model.data.seen import splits_csv
-from capsnet.model.data.splits import hold_out
 from capsnet.model.data.truth import counted
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode, open_image

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from capsnet.model.kinds.reader.architecture import BOX_DIMENSIONS, BOX_SCALE, BOX_USUAL
+from capsnet.model.kinds.reader.card import BOX_DIMENSIONS, BOX_SCALE, BOX_USUAL
 from capsnet.model.kinds.reader.network import ReaderNetwork
 from capsnet.model.nn.loss import margin_terms
 

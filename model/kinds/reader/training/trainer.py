@@ -12,26 +12,25 @@ import torch
 from torch import Tensor, nn
 
 from capsnet.model.checkpoint.folder import SPLITS
-from capsnet.model.data.characters import character_samples, holds_characters
+from capsnet.model.data.listing import character_samples, holds_characters
 from capsnet.model.data.samples import Sample, usable
 from capsnet.model.errors import CapsnetError
-from capsnet.model.kinds.reader.architecture import CHARACTERS, ReaderArchitecture
-from capsnet.model.kinds.reader.card import ReaderCard
+from capsnet.model.kinds.reader.card import CHARACTERS, ReaderArchitecture, ReaderCard
 from capsnet.model.kinds.reader.forms.corrected import check_fields_used, reader_samples
 from capsnet.model.kinds.reader.network import ReaderNetwork
 from capsnet.model.kinds.reader.task import Read, ReadQuery
-from capsnet.model.kinds.reader.training import defaults, validation
+from capsnet.model.kinds.reader.training import validation
 from capsnet.model.kinds.reader.training.batches import ReaderBatches, collate
 from capsnet.model.kinds.reader.training.fields import RealFields, load_fields, load_sources
 from capsnet.model.kinds.reader.training.generated import draw_field
 from capsnet.model.kinds.reader.training.objective import ReaderObjective
+from capsnet.model.recipe import Recipe
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import attempt
 from capsnet.model.training.generated.fonts import Fonts
 from capsnet.model.training.generated.sources import Sources
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.muon import Muon
-from capsnet.model.training.trainer import Assessment
+from capsnet.model.training.trainer import Assessment, RunInputs, Schedule, choose_schedule
 from capsnet.model.training.validation import keeps_calibration, live_model
 
 log = logging.getLogger(__name__)
@@ -43,6 +42,13 @@ _MOST_GENERATED_TO_VALIDATE = 1200
 # A batch holds strips of one width, so its statistics are not those of all strips. From this share of the run on,
 # batch normalisation uses its running averages, as serving does.
 _FROZEN_FROM = 0.7
+
+_SHOWINGS = 3  # of each real field in an epoch, distorted anew each time
+
+# A new reader learns mostly from generated fields. A fine-tuned one needs only enough of them not to forget.
+_GENERATED_FOR_NEW, _FEWEST_GENERATED, _GENERATED_FOR_EACH_REAL = 30_000, 600, 0.6
+_SEEN_BY_NEW, _SEEN_BY_TUNED = 300_000, 45_000  # the fields that a run sees in all
+_MOST_EPOCHS = 36
 
 
 def make_optimizer(network: ReaderNetwork) -> Muon:
@@ -64,7 +70,7 @@ class ReaderTrainer:
             raise CapsnetError(
                 "--fonts and an .npz of characters are only for generated fields, and --generate 0 draws none"
             )
-        a = defaults.choose_architecture(recipe, start.architecture if start else None)
+        a = choose_architecture(recipe, start.architecture if start else None)
         archives = [character_samples(data) for data in recipe.sources if holds_characters(data)]
         tables = [
             reader_samples(data, recipe.encoding, recipe.fields, recipe.reference)
@@ -79,8 +85,8 @@ class ReaderTrainer:
         self, inputs: RunInputs[ReaderCard], a: ReaderArchitecture, real: RealFields, sources: Sources
     ) -> None:
         self._inputs, self._real, start, hardware = inputs, real, inputs.start, inputs.hardware
-        shown, generated = defaults.choose_mixture(inputs.recipe, len(real.train))
-        self.schedule, real_share = defaults.reader_schedule(inputs, shown + generated), shown / (shown + generated)
+        shown, generated = choose_mixture(inputs.recipe, len(real.train))
+        self.schedule, real_share = reader_schedule(inputs, shown + generated), shown / (shown + generated)
         size, seed = self.schedule.batch_size // hardware.processes, (inputs.recipe.seed, hardware.rank)
         self._batches = ReaderBatches(real.train, real_share, sources, a.height, size, seed)
 
@@ -155,3 +161,28 @@ class ReaderTrainer:
         task = self._task()
         fields = [(sample, attempt(task.prepare, task.open(sample.source))) for sample in samples]
         return [(sample, field) for sample, field in fields if not isinstance(field, Failure)]
+
+
+def choose_architecture(recipe: Recipe, start: ReaderArchitecture | None) -> ReaderArchitecture:
+    if recipe.learning_rate == 0:
+        raise CapsnetError("with --learning-rate 0 a reader would learn nothing: raise it, or leave it out")
+    if start and recipe.softmax_over not in (None, start.softmax_over):
+        raise CapsnetError(f"{recipe.init} takes its softmax over {start.softmax_over}: leave --softmax-over out")
+    architecture = start or ReaderArchitecture.from_preset(recipe.softmax_over or "parents")
+    return replace(architecture, iterations=recipe.iterations or architecture.iterations)
+
+
+def choose_mixture(recipe: Recipe, real_fields: int) -> tuple[int, int]:
+    """How many real and how many generated fields an epoch shows."""
+    real, generated = _SHOWINGS * real_fields, recipe.generate
+    if generated is None:
+        generated = max(
+            _FEWEST_GENERATED if recipe.init else _GENERATED_FOR_NEW, round(_GENERATED_FOR_EACH_REAL * real)
+        )
+    return real, generated
+
+
+def reader_schedule(inputs: RunInputs[ReaderCard], epoch_fields: int) -> Schedule:
+    seen = _SEEN_BY_TUNED if inputs.start else _SEEN_BY_NEW
+    epochs = min(max(round(seen / epoch_fields), 1), _MOST_EPOCHS)
+    return choose_schedule(inputs, epoch_fields, epochs=epochs, batch_size=32, learning_rate=0.003, warm_up=0.05)

@@ -8,8 +8,7 @@ from capsnet.model.arrays import Integers
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer
 from capsnet.model.evaluation.confidence import least_score
-from capsnet.model.kinds.reader.architecture import CHARACTERS
-from capsnet.model.kinds.reader.card import ReaderCalibration, logit
+from capsnet.model.kinds.reader.card import CHARACTERS, ReaderCalibration, logit
 from capsnet.model.kinds.reader.evaluation import answer_of
 from capsnet.model.kinds.reader.pattern import Pattern
 from capsnet.model.kinds.reader.task import Field, Read

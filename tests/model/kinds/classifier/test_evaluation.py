@@ -5,8 +5,7 @@ import pytest
 
 from capsnet.model.evaluation.confidence import calibration_error, error_range, least_score
 from capsnet.model.kinds.classifier.evaluation import spread_and_lift
-from capsnet.model.kinds.classifier.fitting import calibrate
-from capsnet.model.kinds.classifier.scores import Scores
+from capsnet.model.kinds.classifier.fitting import Scores, calibrate
 
 
 def test_calibration_recovers_the_true_odds():

@@ -4,7 +4,7 @@ import pytest
 from capsnet.model.checkpoint.attributes import Attribute, read_attributes, with_margins
 from capsnet.model.data.samples import Sample
 from capsnet.model.evaluation.answers import Answer, Measured, worst_first
-from capsnet.model.kinds.classifier.measures import report_measure
+from capsnet.model.kinds.classifier.evaluation import report_measure
 
 ANGLE = Attribute("angle", 0, "degrees", 1 / 0.6, 0, period=360, margins=(180, 2))
 

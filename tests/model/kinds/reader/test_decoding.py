@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from capsnet.model import CapsnetError
-from capsnet.model.kinds.reader import beam_search
-from capsnet.model.kinds.reader.architecture import CHARACTERS
-from capsnet.model.kinds.reader.beam_search import likely_texts
-from capsnet.model.kinds.reader.decoding import decode
+from capsnet.model.kinds.reader import decoding as beam_search
+from capsnet.model.kinds.reader.card import CHARACTERS
+from capsnet.model.kinds.reader.decoding import decode, likely_texts
 from capsnet.model.kinds.reader.pattern import Pattern
 
 

@@ -6,7 +6,7 @@ import pytest
 from capsnet.model import Predictor
 from capsnet.model.data.samples import Sample
 from capsnet.model.kinds.reader.evaluation import ReaderEvaluator, edit_distance
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import load_model
 from tests.forms import number
 from tests.pictures import digit
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from capsnet.model.kinds.reader.architecture import ReaderArchitecture
+from capsnet.model.kinds.reader.card import ReaderArchitecture
 from capsnet.model.kinds.reader.network import ReaderNetwork
 from tests import oracle
 

@@ -7,8 +7,7 @@ import torch
 
 from capsnet.model import CapsnetError, Predictor
 from capsnet.model.checkpoint.attributes import read_attributes
-from capsnet.model.kinds.classifier.training.naming import AttributeLoss
-from capsnet.model.kinds.classifier.training.strokes import measure, stroke_attributes
+from capsnet.model.kinds.classifier.training.measures import AttributeLoss, measure, stroke_attributes
 from capsnet.model.training import run, train
 from tests.pictures import FIXTURES, SEVEN, sheet
 

@@ -9,8 +9,7 @@ import transformers
 
 from capsnet.model import CapsnetError
 from capsnet.model.kinds.classifier.backbone import FrozenBackbone
-from capsnet.model.kinds.classifier.training.backbones import choose_backbone, recorded
-from capsnet.model.kinds.classifier.training.hub import load_backbone
+from capsnet.model.kinds.classifier.training.backbones import choose_backbone, load_backbone, recorded
 from capsnet.model.recipe import Recipe
 from tests.backbones import IMAGENET, write_backbone
 

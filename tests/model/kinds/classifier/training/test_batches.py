@@ -10,7 +10,7 @@ from capsnet.model.data.dataset import NO_CLASS
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.recipe import Recipe
 from capsnet.model.training.hardware import Hardware, claim_hardware
-from capsnet.model.training.inputs import RunInputs
+from capsnet.model.training.trainer import RunInputs
 from tests.pictures import FIXTURES, TINY
 from tests.pretend_cuda import pretend_cuda
 

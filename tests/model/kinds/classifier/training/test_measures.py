@@ -16,15 +16,15 @@ from capsnet.model.images.preprocess import prepare
 from capsnet.model.kinds.classifier.task import ClassifyQuery
 from capsnet.model.kinds.classifier.training import hyperparameters
 from capsnet.model.kinds.classifier.training.augmentation import turn
-from capsnet.model.kinds.classifier.training.naming import AttributeLoss, turned
+from capsnet.model.kinds.classifier.training.measures import AttributeLoss, turned
 from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.kinds.classifier.training.validation import _likely_cause
 from capsnet.model.recipe import Recipe
 from capsnet.model.tasks.base import run_each
 from capsnet.model.training import run, train
 from capsnet.model.training.hardware import Hardware, claim_hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.state import read_progress
+from capsnet.model.training.trainer import RunInputs
 from capsnet.model.training.validation import live_model
 from tests.needles import FOLDER, MEASURER, needle, needles, write_needles
 from tests.pictures import FIXTURES

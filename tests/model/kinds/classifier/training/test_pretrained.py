@@ -15,9 +15,9 @@ from capsnet.model.kinds.classifier.training.trainer import ClassifierTrainer
 from capsnet.model.recipe import Recipe
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware, claim_hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.loop import fit
 from capsnet.model.training.state import Progress, read_progress, state_file
+from capsnet.model.training.trainer import RunInputs
 from tests.backbones import IMAGENET, write_backbone
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, sheet, write_shapes
 from tests.pretend_cuda import on_gpu, pretend_cuda

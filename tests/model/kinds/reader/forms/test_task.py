@@ -6,7 +6,7 @@ from capsnet.model import CapsnetError
 from capsnet.model.images.pages import pages_of
 from capsnet.model.kinds.reader.forms.task import Form, ReadForm
 from capsnet.model.kinds.reader.task import ReadQuery
-from capsnet.model.tasks.model import load_model
+from capsnet.model.tasks.base import load_model
 from tests.forms import A4, field_box, form_page
 from tests.pictures import sheet
 

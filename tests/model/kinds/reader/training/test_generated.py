@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from capsnet.model.kinds.reader.architecture import CHARACTERS
+from capsnet.model.kinds.reader.card import CHARACTERS
 from capsnet.model.kinds.reader.pattern import Pattern
 from capsnet.model.kinds.reader.training.generated import generate_strip
 from capsnet.model.training.generated.digit_paths import DIGIT_PATHS

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from capsnet.model.kinds.reader.architecture import CHARACTERS, ReaderArchitecture, StemLayer
+from capsnet.model.kinds.reader.card import CHARACTERS, ReaderArchitecture, StemLayer
 from capsnet.model.kinds.reader.network import ReaderNetwork
 from capsnet.model.kinds.reader.training.batches import collate
 from capsnet.model.kinds.reader.training.generated import LabelledStrip

@@ -19,8 +19,8 @@ from capsnet.model.kinds.reader.training.trainer import ReaderTrainer
 from capsnet.model.recipe import Recipe
 from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware, claim_hardware
-from capsnet.model.training.inputs import RunInputs
 from capsnet.model.training.state import read_progress, state_file
+from capsnet.model.training.trainer import RunInputs
 from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN
 from tests.pretend_cuda import on_gpu, pretend_cuda
 

@@ -6,8 +6,7 @@ import torch
 
 from capsnet.model import CapsnetError
 from capsnet.model.checkpoint.folder import Checkpoint
-from capsnet.model.export.parity import check_parity
-from capsnet.model.export.rewrites import speed_up
+from capsnet.model.export import check_parity, speed_up
 from capsnet.model.nn import CapsuleNetwork
 from tests.pictures import TINY
 

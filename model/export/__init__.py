@@ -1,1 +1,0 @@
-"""From a torch network to the graphs of a checkpoint."""
