@@ -219,6 +219,7 @@ class AsyncClient(_BaseClient[httpx.AsyncClient]):
     routing, routing_many = _awaited(ImageMethods.routing), _awaited(ImageMethods.routing_many)
     explain, explain_many = _awaited(ImageMethods.explain), _awaited(ImageMethods.explain_many)
     read, read_many = _awaited(ImageMethods.read), _awaited(ImageMethods.read_many)
+    find, find_many = _awaited(ImageMethods.find), _awaited(ImageMethods.find_many)
     read_form, reconstruct = _awaited(ImageMethods.read_form), _awaited(ImageMethods.reconstruct)
 
     async def close(self) -> None:

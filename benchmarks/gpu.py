@@ -13,6 +13,7 @@ from capsnet.model.nn.device import choose_device
 # A new reader, nearly all on generated fields. Its log has each epoch's seconds.
 _READER = ["tests/fixtures/format-2/reader/fields.csv", "--preset=reader", "--epochs=3"]
 _READER += ["--out=runs/gpu-reader", "--overwrite"]
+_FINDER = ["runs/gpu-arrows", "--preset=finder", "--epochs=3", "--out=runs/gpu-finder", "--overwrite"]
 # Each runs in a process of its own, so that one failure does not cost the other figures.
 STEPS = [
     ["pytest", "--quiet", "-m", "cuda"],
@@ -23,6 +24,10 @@ STEPS = [
     ["benchmarks.training"],
     ["capsnet.app", "train", *_READER],
     ["capsnet.app", "train", *_READER, "--compile"],
+    ["tests.arrows", "runs/gpu-arrows"],
+    ["capsnet.app", "train", *_FINDER],
+    ["capsnet.app", "train", *_FINDER, "--compile"],
+    ["capsnet.app", "evaluate", "runs/gpu-arrows", "--checkpoint=runs/gpu-finder", "--device=cuda"],
 ]
 
 

@@ -11,6 +11,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from capsnet.model.errors import CapsnetError
     from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
+    from capsnet.model.kinds.finder.results import Finding, Thing
     from capsnet.model.kinds.reader.results import FormReading, Reading
     from capsnet.model.predictor import Predictor
     from capsnet.model.results import Failure
@@ -21,10 +22,12 @@ __all__ = [
     "Classification",
     "Explanation",
     "Failure",
+    "Finding",
     "FormReading",
     "Predictor",
     "Reading",
     "Routing",
+    "Thing",
 ]
 __getattr__ = on_first_use(
     __name__,
@@ -34,5 +37,6 @@ __getattr__ = on_first_use(
         "results": ["Failure"],
         "kinds.classifier.results": ["Capsules", "Classification", "Explanation", "Routing"],
         "kinds.reader.results": ["FormReading", "Reading"],
+        "kinds.finder.results": ["Finding", "Thing"],
     },
 )

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from capsnet.app.commands import calibrate, evaluate, explain, predict, read, serve, train
+from capsnet.app.commands import calibrate, evaluate, explain, find, predict, read, serve, train
 from capsnet.app.commands.stopping import Ended, stoppable
 from capsnet.model.errors import CapsnetError
 
@@ -20,7 +20,15 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.command()(serve.serve)  # its supervisor handles the signals
-for command in (predict.predict, read.read, explain.explain, train.train, evaluate.evaluate, calibrate.calibrate):
+for command in (
+    predict.predict,
+    read.read,
+    find.find,
+    explain.explain,
+    train.train,
+    evaluate.evaluate,
+    calibrate.calibrate,
+):
     cli.command()(stoppable()(command))
 
 

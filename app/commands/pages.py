@@ -15,7 +15,6 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import Opened
 from capsnet.model.images.files import is_named_as_image, visible_files
 from capsnet.model.images.pages import Page, pages_of
-from capsnet.model.options import MAX_PIXELS
 from capsnet.model.results import Failure
 from capsnet.model.tasks.base import Result, Task, attempt, infer_each
 
@@ -28,6 +27,10 @@ class Place:
     def __str__(self) -> str:
         return str(self.path) if self.page == 1 else f"{self.path}#page={self.page}"
 
+    @property
+    def is_pdf(self) -> bool:
+        return self.path.suffix.lower() == ".pdf"
+
 
 class Pages:
     """Iterate over `run` or `paired` to get each page's place with its result, and then call `report`.
@@ -37,7 +40,7 @@ class Pages:
 
     def __init__(self, paths: list[Path]) -> None:
         self.pages: list[Page] = []
-        self._places: list[Place] = []
+        self.places: list[Place] = []
         self._passed_over: list[Path] = []
         self._failures: list[str] = []
         self._done = 0
@@ -47,7 +50,7 @@ class Pages:
 
     def run(self, task: Task[Opened, Any, Result]) -> Iterator[tuple[Place, Result | Failure]]:
         def prepare(page: Page) -> Any:
-            return task.prepare(page.open(MAX_PIXELS, task.kept_side))
+            return task.prepare(task.open_page(page.open))
 
         return self.paired(infer_each(task, (attempt(prepare, page) for page in self.pages)))
 
@@ -55,7 +58,7 @@ class Pages:
         """`results` has one for each of `pages`. A terminal shows the progress, unless it shows the results."""
         hidden = sys.stdout.isatty() or None
         with tqdm(results, total=len(self.pages), unit="page", disable=hidden, leave=False) as progress:
-            for place, result in zip(self._places, progress, strict=True):
+            for place, result in zip(self.places, progress, strict=True):
                 if isinstance(result, Failure):
                     self._failures.append(f"{place}: {result.detail}")
                 yield place, result
@@ -64,7 +67,7 @@ class Pages:
                     self._done += 1
 
     def how_far(self) -> str:
-        following = "".join(f", and the next is {printable(str(place))}" for place in self._places[self._done :][:1])
+        following = "".join(f", and the next is {printable(str(place))}" for place in self.places[self._done :][:1])
         return f"{self._done} of {len(self.pages)} pages are done{following}"
 
     def report(self) -> bool:
@@ -90,7 +93,7 @@ class Pages:
         except CapsnetError as error:
             pages = [Page(1, partial(_fail, str(error), error.code))]
         self.pages += pages
-        self._places += [Place(file, page.number) for page in pages]
+        self.places += [Place(file, page.number) for page in pages]
 
 
 def _is_named_as_pages(file: Path) -> bool:

@@ -10,7 +10,8 @@ queues, and if the client hangs up, the step that it waits for raises and the re
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from time import perf_counter
 from typing import Any, Self, TypeVar
@@ -40,7 +41,7 @@ class Call:
         self._lanes = self._service.lanes()
         self._body = Body()
         self._step: Step | None = None
-        self._reply_lane: Lane | None = None  # the reply for one source is quick enough for the event loop
+        self._reply_lane: Lane | None = None  # a light task's one result is quick enough for the event loop
 
     async def __aenter__(self) -> Self:
         began, admission = perf_counter(), self._service.admission
@@ -60,6 +61,7 @@ class Call:
         self._service.admission.release(self._body)
         self._lanes.backlog.release(self)
         self._lanes.heavy_backlog.release(self)
+        self._lanes.huge_backlog.release(self)
 
     def take_body(self) -> bytes:
         """It can be taken once, by this method or by `parse`."""
@@ -89,7 +91,7 @@ class Call:
                 await self._on(self._lanes.small, job.prepare_if_small)
             else:  # even its headers may take long to read
                 await self.compute(job.measure)
-            if len(sources) > 1:
+            if len(sources) > 1 or task.heavy:
                 self._reply_lane = self._lanes.large if job.sources else self._lanes.small
             if job.sources:
                 await self._run_large(job)
@@ -121,13 +123,27 @@ class Call:
         lanes = self._lanes
         if job.task.heavy:
             lanes.backlog.release(self)
-            lanes.heavy_backlog.admit(self, job.work)
+            (lanes.huge_backlog if job.is_huge else lanes.heavy_backlog).admit(self, job.work)
             while job.sources:
-                await self._on(lanes.large, job.prepare_batch)
-                await self._on(lanes.heavy, job.infer_batch)
+                async with self._holding(lanes.huge_slot if job.is_huge else lanes.heavy_slots):
+                    await self._on(lanes.large, job.prepare_batch)
+                    while job.inputs:
+                        await self._on(lanes.heavy, job.infer_in_turns)
         else:
+            lanes.backlog.admit(self, job.work)
             while job.sources:
-                await self.compute(job.take_turn, job.work)
+                async with self._holding(lanes.huge_slot) if job.is_huge else nullcontext():
+                    await self._on(lanes.large, job.take_turn)
+
+    @asynccontextmanager
+    async def _holding(self, slots: asyncio.Semaphore) -> AsyncIterator[None]:
+        acquiring = asyncio.ensure_future(slots.acquire())
+        try:
+            await asyncio.wait([acquiring, self._gone], return_when=asyncio.FIRST_COMPLETED)
+            yield  # if the client has gone, the next step raises
+        finally:
+            if not acquiring.cancel():
+                slots.release()
 
     async def _on(self, lane: Lane, function: Callable[[], Value]) -> Value:
         if self._gone.done():

@@ -21,6 +21,8 @@ _WORK_PER_SOURCE = 5_000
 _WORK_PER_HEAVY_SOURCE = 1_000_000
 # Finding the ink in a busy picture costs far more than decoding it, up to the size at which it is searched.
 _WORK_PER_SEARCHED_PIXEL, _MOST_SEARCHED = 4, 400 * 400
+_HUGE_WORK = 16_000_000  # of one image for a heavy task
+_MOST_RESULT_BYTES = 24_000_000  # of a request of several images, as their task counts them
 
 # Seconds after which a job lets the others go first. Most need less, and so finish in order.
 _TURN = 0.25
@@ -38,7 +40,8 @@ class Job:
         self.results: list[Any] = []
         self.work = work + len(self.sources) * (_WORK_PER_HEAVY_SOURCE if task.heavy else _WORK_PER_SOURCE)
         self.prepare_seconds = self.infer_seconds = 0.0
-        self._queued = perf_counter()
+        self.is_huge = False  # whether one of its images takes so much memory that no other such may run beside it
+        self._queued, self._result_bytes = perf_counter(), 0
 
     def measure(self) -> None:
         """Add the work that the files' headers declare."""
@@ -48,6 +51,7 @@ class Job:
             if isinstance(source, bytes):
                 opened = attempt(self._open, source)
                 decoding += 0 if isinstance(opened, Failure) else _decoding_work(opened)
+                self.is_huge |= not isinstance(opened, Failure) and self._is_huge(opened)
                 # An open file holds memory, so one that must wait is opened again in its turn.
                 if isinstance(opened, Failure) or self.work + decoding <= _SMALL_WORK:
                     self.sources[index] = opened
@@ -85,10 +89,31 @@ class Job:
             if perf_counter() >= ends:
                 return
 
+    def infer_in_turns(self) -> None:
+        """An input that takes longer than a turn stays in `inputs`, for the next."""
+        began = perf_counter()
+        for index, item in enumerate(self.inputs):
+            while not isinstance(item, Failure) and (more := attempt(self.task.advance, item)):
+                if isinstance(more, Failure):
+                    item = self.inputs[index] = more
+                elif perf_counter() >= began + _TURN:
+                    self.infer_seconds += perf_counter() - began
+                    return
+        self.infer_seconds += perf_counter() - began
+        self.infer_batch()
+
     def infer_batch(self) -> None:
         began, inputs, self.inputs = perf_counter(), self.inputs, []
-        self.results += infer(self.task, inputs, self._metrics)
+        results = list(infer(self.task, inputs, self._metrics))
+        self.results += results
         self.infer_seconds += perf_counter() - began
+        self._result_bytes += sum(self.task.bytes_of(one) for one in results if not isinstance(one, Failure))
+        if self._result_bytes > _MOST_RESULT_BYTES and len(self.results) + len(self.sources) > 1:
+            raise CapsnetError("the results of these images are too large for one reply: send fewer", "too_large")
+
+    def _is_huge(self, opened: Opened) -> bool:
+        is_long = self.task.heavy and opened.cost.work > _HUGE_WORK
+        return is_long or opened.cost.memory > self._settings.max_decode_bytes / 2
 
     def _prepare_next(self) -> None:
         began, source = perf_counter(), self.sources.popleft()

@@ -22,6 +22,10 @@ class Lanes:
         # One thread parses, decodes and encodes all that is large, which bounds the memory that those take.
         self.large, self.backlog = Lane(), Backlog(settings, "large images")
         self.heavy, self.heavy_backlog = Lane(), Backlog(settings, "images for its slow models")
+        # A prepared input holds its pixels until it is inferred, so few may wait. One is prepared while another runs.
+        self.heavy_slots = asyncio.Semaphore(2)
+        # Huge images have their own queue and one slot, so they and the ordinary ones cannot starve each other.
+        self.huge_slot, self.huge_backlog = asyncio.Semaphore(1), Backlog(settings, "huge images")
         self.gzip = Lane()  # zlib releases the interpreter, so only other compressed replies wait for this
         self.all = self.small, self.large, self.heavy, self.gzip
 

@@ -38,7 +38,8 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def shipped_names() -> list[str]:
-    return sorted(card.parent.name for card in _SHIPPED.glob(f"*/{CARD}"))
+    """The default model comes first."""
+    return sorted((card.parent.name for card in _SHIPPED.glob(f"*/{CARD}")), key=lambda name: (name != "digits", name))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +21,16 @@ from capsnet.model.images.eight_bit import eight_bit, from_array
 from capsnet.model.images.formats import read_header
 from capsnet.model.images.headers import cut_exif
 from capsnet.model.images.tiff import MappedFile
-from capsnet.model.images.transparency import flatten
+from capsnet.model.images.transparency import flatten, paper_for
 from capsnet.model.options import MAX_PIXELS, Ink
 
 ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
 # Larger pictures shrink by a whole factor to no less than this. A digit 1/60 as tall stays legible.
 KEPT_SIDE = 1000
-# Whatever side a task asks for, no more pixels than this are kept. Each takes these bytes on its way to the task.
+# Unless a task asks for more, no more pixels than this are kept. Each takes these bytes on its way to the task.
 KEPT_PIXELS, _BYTES_WHEN_KEPT = 9_000_000, 16
+_BAND = 1 << 20  # pixels of a larger picture that are copied at once
 
 # The ratios of a pixel's sides that are believed. A standard fax has 2.08. Less does no harm, and more is a mistake.
 _OBLONG_PIXELS = 1.4, 4.5
@@ -42,6 +43,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_FROM_THE_RIGHT, _FROM_BELOW = (2, 3, 7, 8), (3, 4, 6, 7)  # the orientations that reverse the stored columns, or rows
 
 
 @dataclass(frozen=True)
@@ -92,10 +94,23 @@ def open_image(source: ImageSource | MappedFile, max_pixels: int = MAX_PIXELS, k
         return Opened(image, size, kept_side, decoding_cost(image, size, data, _BYTES_WHEN_KEPT * kept))
 
 
-def decode(opened: Opened, ink: Ink = "auto", box: Bounds | None = None) -> Picture:
+def charged_for(opened: Opened, kept_pixels: int, work: int, is_part: bool) -> Opened:
+    """With the cost of a task that keeps this many pixels, and has this much work with them."""
+    image, memory = opened.image, 0
+    if kept_pixels > KEPT_PIXELS:
+        is_converted = is_part or image.mode not in ("L", "RGB", "RGBA") or kept_pixels < image.width * image.height
+        depth = (1 if image.mode == "L" else 3) + 4 * is_converted + 3 * image.has_transparency_data
+        memory = max(0, depth * kept_pixels - _BYTES_WHEN_KEPT * KEPT_PIXELS)
+    return replace(opened, cost=replace(opened.cost, work=opened.cost.work + work, memory=opened.cost.memory + memory))
+
+
+def decode(opened: Opened, ink: Ink = "auto", box: Bounds | None = None, kept_pixels: float = KEPT_PIXELS) -> Picture:
     """`box` is the part to take, in pixels of the upright original. Taking another part decodes nothing again."""
     with reading():
-        image, width, height = _upright(opened, box)
+        image, orientation, width, height = _reduced(opened, box, kept_pixels)
+        if kept_pixels > KEPT_PIXELS and image.width * image.height > KEPT_PIXELS:
+            return Picture(_copied_once(image, orientation, ink), width, height)
+        image = image.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else image
         pixels = np.asarray(flatten(image, ink) if image.mode in ("LA", "RGBA") else image)
         if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., k]) for k in (1, 2)):
             pixels = pixels[..., 0].copy()
@@ -116,8 +131,8 @@ def to_file(source: ImageSource) -> bytes:
     return file.getvalue()
 
 
-def _upright(opened: Opened, box: Bounds | None) -> tuple[Image.Image, int, int]:
-    """Reduced and 8-bit, with the full-size width and height."""
+def _reduced(opened: Opened, box: Bounds | None, kept_pixels: float) -> tuple[Image.Image, int, int, int]:
+    """8-bit and not yet upright, with its orientation, and the upright full-size width and height."""
     image = opened.image
     image.load()  # first, because a TIFF turns itself upright as it loads
     cut_exif(image)
@@ -130,16 +145,29 @@ def _upright(opened: Opened, box: Bounds | None) -> tuple[Image.Image, int, int]
         (width, height), size = (box[2] - box[0], box[3] - box[1]), (part[2] - part[0], part[3] - part[1])
     x, y = _stretch(image)
     longest, count = max(size[0] * x, size[1] * y), math.prod(size) * x * y
-    factor = max(int(longest // opened.kept_side), math.ceil(math.sqrt(count / KEPT_PIXELS)))
+    factor = max(int(longest // opened.kept_side), math.ceil(math.sqrt(count / kept_pixels)), 1)
     # A coarse axis is not reduced as far as the fine one, only to be stretched again.
     factors = max(1, int(factor / x)), max(1, int(factor / y))
     image = eight_bit(image, part, factors)
     if x != y:
         square = max(1, round(size[0] * x / factor)), max(1, round(size[1] * y / factor))
         image = image.resize(square, Image.Resampling.BICUBIC)
-    if orientation in _UPRIGHT:
-        image = image.transpose(_UPRIGHT[orientation])
-    return image, width, height
+    return image, orientation, width, height
+
+
+def _copied_once(image: Image.Image, orientation: int, ink: Ink) -> Pixels:
+    """Turning, flattening and `np.asarray` would each make a whole copy, or two."""
+    paper = paper_for(image, ink) if image.mode in ("LA", "RGBA") else None
+    sides = image.size if orientation > 4 else image.size[::-1]
+    pixels = np.empty(sides if image.mode == "L" else (*sides, 3), np.uint8)
+    stored = pixels.swapaxes(0, 1) if orientation > 4 else pixels
+    stored = stored[:: -1 if orientation in _FROM_BELOW else 1, :: -1 if orientation in _FROM_THE_RIGHT else 1]
+    for top in range(0, image.height, rows := max(1, _BAND // image.width)):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        if paper:
+            band = Image.composite(band.convert("RGB"), Image.new("RGB", band.size, paper), band.getchannel("A"))
+        stored[top : top + rows] = np.asarray(band)
+    return pixels
 
 
 def _stretch(image: Image.Image) -> tuple[float, float]:
@@ -162,8 +190,8 @@ def _as_stored(box: Bounds, width: int, height: int, orientation: int, stored: I
         )
     x, y = np.array([left, right]) / width, np.array([top, bottom]) / height
     x, y = (y, x) if orientation > 4 else (x, y)
-    x = stored.width * (1 - x[::-1] if orientation in (2, 3, 7, 8) else x)
-    y = stored.height * (1 - y[::-1] if orientation in (3, 4, 6, 7) else y)
+    x = stored.width * (1 - x[::-1] if orientation in _FROM_THE_RIGHT else x)
+    y = stored.height * (1 - y[::-1] if orientation in _FROM_BELOW else y)
     left, top = min(round(x[0]), stored.width - 1), min(round(y[0]), stored.height - 1)
     return left, top, max(round(x[1]), left + 1), max(round(y[1]), top + 1)
 

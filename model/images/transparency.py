@@ -8,12 +8,12 @@ from capsnet.model.options import Ink
 
 def flatten(image: Image.Image, ink: Ink) -> Image.Image:
     """LA or RGBA to RGB. The paper is black or white, whichever shows what is drawn."""
-    flat = Image.new("RGB", image.size, _paper(image, ink))
+    flat = Image.new("RGB", image.size, paper_for(image, ink))
     flat.paste(image, mask=image)
     return flat
 
 
-def _paper(image: Image.Image, ink: Ink) -> tuple[int, ...]:
+def paper_for(image: Image.Image, ink: Ink) -> tuple[int, ...]:
     alpha = np.asarray(image.getchannel("A"))
     if alpha.min() == 255 or alpha.max() == 0:
         return 255, 255, 255

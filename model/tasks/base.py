@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -23,6 +24,7 @@ _LARGE = 16_000_000  # bytes of weights. A smaller model answers in about a mill
 Source = TypeVar("Source", contravariant=True)
 Input = TypeVar("Input")
 Result = TypeVar("Result")
+Opener = Callable[[int, int], Opened]  # of one page, given the most pixels and the side to keep
 
 
 class Model:
@@ -79,7 +81,18 @@ class Task(ABC, Generic[Source, Input, Result]):
         """A result for each input, in order."""
 
     def open(self, image: ImageSource, max_pixels: int = MAX_PIXELS) -> Opened:
-        return open_image(image, max_pixels, self.kept_side)
+        return self.open_page(partial(open_image, image), max_pixels)
+
+    def open_page(self, opener: Opener, max_pixels: int = MAX_PIXELS) -> Opened:
+        return opener(max_pixels, self.kept_side)
+
+    def advance(self, prepared: Input) -> bool:
+        """Do a short piece of an input's work ahead of `infer`, so that others get turns. False if none is left."""
+        return False
+
+    def bytes_of(self, result: Result) -> int:
+        """Of a result whose size depends on what the image shows."""
+        return 0
 
     def run(self, source: Source) -> Result:
         [result] = self.infer([self.prepare(source)])

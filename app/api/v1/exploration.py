@@ -48,6 +48,9 @@ class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
             Exploration(shown, self._api.explored(self._task, one, self._query.all_inputs)) for shown, one in inputs
         ]
 
+    def advance(self, prepared: tuple[dict[str, Any], Any]) -> bool:
+        return self._task.advance(prepared[1])
+
 
 def preview(picture: Picture, side: int) -> dict[str, Any]:
     image, file = Image.fromarray(picture.pixels), io.BytesIO()

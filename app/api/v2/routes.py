@@ -1,5 +1,6 @@
 """The Open Inference Protocol's REST routes, which Triton's and KServe's clients speak."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,8 @@ from capsnet.model.errors import CapsnetError
 from capsnet.model.results import Failure
 from capsnet.model.tasks.api import Signature
 from capsnet.model.tasks.base import Model, Query
+
+_MOST_PADDED = 4_000_000  # numbers in one output
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ def _encode(head: dict[str, str], signature: Signature, wanted: dict[str, bool],
 def _tensor(values: list[Any], shape: tuple[int, ...]) -> Floats:
     """Named numbers come in the order of the model's attributes."""
     lengths = [max(map(len, values)) if length < 0 else length for length in shape]
+    if -1 in shape and len(values) * math.prod(lengths) > _MOST_PADDED:
+        raise CapsnetError("padded to the longest, an output would be too large: send fewer images", "too_large")
     tensor = np.zeros((len(values), *lengths), np.float32)
     for row, value in zip(tensor[:, None], values, strict=True):
         if (value := [*value.values()] if isinstance(value, dict) else value) is not None and np.size(value):

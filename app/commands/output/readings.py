@@ -29,7 +29,7 @@ def print_lines(rows: Iterable[tuple[Place, Reading | PageReading | Failure]]) -
             print(printable(f"{place}: {_in_words(result)}"))
 
 
-def print_json(rows: Iterable[tuple[Place, Reading | PageReading | Failure]]) -> None:
+def print_json(rows: Iterable[tuple[Place, object]]) -> None:
     for place, result in rows:
         print(to_json({"path": printable(str(place.path)), "page": place.page, **fields(result)}).decode())
 

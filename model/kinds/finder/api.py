@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import Field
 
 from capsnet.model.checkpoint.attributes import Attribute
-from capsnet.model.kinds.finder.card import FinderArchitecture, FinderCalibration, Framing
+from capsnet.model.kinds.finder.card import FinderArchitecture, FinderCalibration, FinderCard, Framing
 from capsnet.model.kinds.finder.maps import SHORTEST
 from capsnet.model.kinds.finder.results import Finding
 from capsnet.model.kinds.finder.task import Find, FindQuery
-from capsnet.model.options import Preprocess
+from capsnet.model.options import POSE_DIM, Preprocess
 from capsnet.model.results import Grid, fields
 from capsnet.model.tasks.api import Api, BoxParameters, ImageRoute, Info, Signature
 from capsnet.model.tasks.base import Model, Query
@@ -40,7 +40,12 @@ class FinderApi(Api):
     preview_side = 1600
 
     def signature(self, model: Model) -> Signature:
-        return Signature({"status": None, "count": ()}, ("box", "threshold", "thing_size"), lambda _: FindParameters)
+        """The objects of a batch are padded with zeros to the largest count."""
+        card = model.checkpoint.card_of(FinderCard)
+        outputs: dict[str, tuple[int, ...] | None] = {"status": None, "count": (), "counts": (len(card.labels),)}
+        each = ["label_indices", "probabilities", "uncertain", *["angles", "margins"] * bool(card.angle)]
+        outputs |= dict.fromkeys(each, (-1,)) | {"centres": (-1, 2), "boxes": (-1, 4), "poses": (-1, POSE_DIM)}
+        return Signature(outputs, ("box", "threshold", "thing_size"), lambda _: FindParameters)
 
     def explorer_query(self, preprocess: Preprocess) -> Query:
         return FindQuery(maps=True, couplings=True)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from capsnet.model.arrays import Floats, Integers
+from capsnet.model.arrays import Floats, Integers, Raster
 from capsnet.model.engines.choice import Engine
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
@@ -49,7 +49,7 @@ class Capsules:
     poses: Floats  # [N, 16]
     centres: Floats  # [N, 2]
     extents: Floats  # [N, 3]: the box's width and height, and the length from tail to head
-    windows: Floats  # [N, 4]: the box of the cells that routed to it
+    windows: Raster  # [N, 4]: the box of the cells that routed to it
     inputs: Floats  # [N, I, 8]: the primary capsules that routed to it, or [N, 0, 8] unless they were asked for
     rivals: Floats  # [N]: the length of the longest capsule of another class that names the same thing
 
@@ -86,7 +86,7 @@ class Mapper:
 
     def tiles(self, picture: Pyramid, scales: Sequence[float]) -> Iterator[Tile]:
         """Each is seen with all the pixels that it depends on, so the maps have no seams."""
-        count = 0
+        count, most = 0, MOST_CAPSULES // (10 if self.keep_inputs else 1)  # their inputs take ten times the memory
         for scale in scales:
             width, height = (COARSEST * math.ceil(side * scale / COARSEST) for side in picture.size)
             for (top, bottom), (left, right) in product(_spans(height), _spans(width)):
@@ -96,7 +96,7 @@ class Mapper:
                 own = np.array([top - y, bottom - y, left - x, right - x]) // CELL
                 tile = self._tile(to_input(view), own, scale, top // CELL, left // CELL)
                 tile = replace(tile, capsules=tile.capsules[self._belong(tile, picture, scales)])
-                if (count := count + len(tile.capsules.classes)) > MOST_CAPSULES:
+                if (count := count + len(tile.capsules.classes)) > most:
                     raise CapsnetError("the picture holds too many things: give a box, or cut it up", "too_large")
                 yield tile
 
@@ -160,7 +160,7 @@ def agree(parts: Sequence[Capsules]) -> Capsules:
     capsules = capsules[np.argsort(capsules.centres[:, 0], kind="stable")]
     (x, y), sizes = capsules.centres.T, np.sqrt(capsules.extents[:, :2].prod(axis=1))
     starts, ends = np.searchsorted(x, [x - _SAME_PLACE * sizes, x + _SAME_PLACE * sizes])
-    owners, leaders = np.full(len(x), -1), []
+    owners, leaders = np.full(len(x), -1), list[int]()
     for k in np.argsort(-capsules.lengths, kind="stable").tolist():
         if owners[k] < 0:
             near = slice(starts[k], max(ends[k], k + 1))
@@ -174,7 +174,7 @@ def agree(parts: Sequence[Capsules]) -> Capsules:
     weights = (agreeing * capsules.lengths**2)[:, None]
     np.maximum.at(things.rivals, owners, ~agreeing * capsules.lengths)
 
-    def total(values: Floats) -> Floats:
+    def total(values: Raster) -> Raster:
         sums = np.zeros((len(leaders), values.shape[1]))
         np.add.at(sums, owners, weights * values)
         return sums

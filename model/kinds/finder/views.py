@@ -18,13 +18,22 @@ class Pyramid:
     """A picture and its halves. Places are in the original's pixels, counted from its corner."""
 
     def __init__(
-        self, pixels: Pixels, size: tuple[int, int], channels: int, keep: Callable[[Raster], Raster] = np.asarray
+        self,
+        pixels: Pixels,
+        size: tuple[int, int],
+        channels: int,
+        keep: Callable[[Raster], Raster] = np.asarray,
+        least_scale: float = 0,
     ) -> None:
-        """`pixels` may already be reduced from the original's `size`. `keep` may move a level out of memory."""
+        """`pixels` may already be reduced from the original's `size`. `keep` may move a level out of memory.
+
+        No level is made that only views below `least_scale` would use.
+        """
         if pixels.ndim == 3 and channels == 1:
             pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
         self.size, self._channels, self._levels = size, channels, [keep(pixels)]
-        while min((last := self._levels[-1]).shape[:2]) >= 16:
+        narrowest = least_scale * size[0] / _MOST_ENLARGED
+        while min((last := self._levels[-1]).shape[:2]) >= 16 and last.shape[1] // 2 >= narrowest:
             half = last.shape[1] // 2, last.shape[0] // 2
             self._levels.append(keep(cv2.resize(last, half, interpolation=cv2.INTER_AREA)))
 

@@ -82,26 +82,29 @@ def _key(thing: Thing, end: str) -> str | None:
     return named[0] if named else names[int(end)] if end.isdecimal() and int(end) < len(names) else None
 
 
+def upright_size(path: Path) -> tuple[tuple[int, int], bool]:
+    """From its header, and whether that turns it by a quarter."""
+    opened = open_image(content := read_file(path))
+    with reading():
+        image = opened.image
+        cut_exif(image)
+        # Pillow gives a TIFF's size upright, and would decode a whole PNG to look for an orientation.
+        skip = image.format == "TIFF" or (image.format == "PNG" and not re.search(rb"eXIf|type exif|\.xmp", content))
+        is_turned = not skip and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return opened.size[::-1] if is_turned else opened.size, is_turned
+
+
 def _size(entry: Entry, left_out: _LeftOut) -> tuple[int, int] | None:
-    """Of the upright picture, from its header. None if it cannot be read."""
+    """Of the upright picture. None if it cannot be read."""
     try:
-        opened = open_image(content := read_file(entry.path))
-        with reading():
-            image = opened.image
-            cut_exif(image)
-            # Pillow gives a TIFF's size upright, and would decode a whole PNG to look for an orientation.
-            skip = image.format == "TIFF" or (
-                image.format == "PNG" and not re.search(rb"eXIf|type exif|\.xmp", content)
-            )
-            is_turned = not skip and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        (width, height), is_turned = upright_size(entry.path)
     except CapsnetError as error:
         log.warning("skipped %s", printable(f"{entry.path}: {error}"))
         left_out["pictures that are unreadable"].append(entry.path)
         return None
-    width, height = opened.size[::-1] if is_turned else opened.size
     if all(entry.size) and not np.allclose(entry.size, (width, height), rtol=0, atol=1):
         cure = "Use the picture that was labelled, or correct the size if the places are right for this one"
-        if is_turned and tuple(entry.size) == opened.size:
+        if is_turned and tuple(entry.size) == (height, width):
             cure = (
                 "Its EXIF turns it, and the labelling tool may not have. If the labels fit the picture unturned, "
                 "remove its EXIF orientation. If they fit it upright, swap the width and height in the labels"

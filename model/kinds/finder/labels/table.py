@@ -17,6 +17,7 @@ _ARROW = dict.fromkeys(("tailx", "taily", "headx", "heady"), ())
 _POINT = {axis: (f"c{axis}", f"centre{axis}", f"center{axis}", f"{axis}centre", f"{axis}center") for axis in "xy"}
 _SIZE = {"width": ("imagewidth", "w"), "height": ("imageheight", "h")}  # the picture's, as TensorFlow's tables have it
 _WANTED = "left,top,right,bottom, or tail_x,tail_y,head_x,head_y, or x,y"
+_DERIVED = ("probability", "angle", "length")  # which `find --csv` adds
 _NUMERIC = [Column(name, words, False, True) for name, words in (_BOX | _ARROW | _POINT | _SIZE).items()]
 _COLUMNS = [PATH, replace(LABEL, required=False, last_resorts=(*LABEL.last_resorts, "name")), SPLIT, STATUS, *_NUMERIC]
 
@@ -33,7 +34,7 @@ def read(source: Source, files: list[Path]) -> Iterator[Entry]:
         columns = {c.name: read_numbers(rows, c.name) for c in _NUMERIC if c.name in rows[0].cells}
         if not any(group.keys() <= columns.keys() for group in (_BOX, _ARROW, _POINT)):
             raise CapsnetError(f"{file} has none of the columns {_WANTED}")
-        note_unread(rows, list(rows[0].unread), file)
+        note_unread(rows, [heading for heading in rows[0].unread if heading not in _DERIVED], file)
         for k, row in enumerate(rows):
             values = {name: value for name, column in columns.items() if (value := column[k]) is not None}
             name, status = PureWindowsPath(unguarded(row.cells["path"])).as_posix(), row.cells.get("status", "")

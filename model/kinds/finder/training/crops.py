@@ -71,7 +71,7 @@ class Crops(BatchGroups[Batch]):
             random.uniform(-_ZOOM, _ZOOM) + random.uniform(-1, 1, 2) * _STRETCH
         )
         if chance < _NEGATIVES and self.negatives:
-            scene, pyramid = None, self.negatives[random.integers(len(self.negatives))]
+            scene, pyramid = None, self.negatives[int(random.integers(len(self.negatives)))]
             scale = side / max(pyramid.size) * 6 ** random.random()
             middle = random.uniform(0.2, 0.8, 2) * pyramid.size
         elif chance < _NEGATIVES + _NEAR_A_THING:
@@ -82,7 +82,7 @@ class Crops(BatchGroups[Batch]):
             scale = min(scene.scales, key=lambda scale: abs(math.log(scale * length / a.size) - random.normal(0, 0.2)))
             middle = scene.shapes.centres[k] + random.uniform(-0.35, 0.35, 2) * side / scale
         else:
-            scene = self.scenes[random.integers(len(self.scenes))]
+            scene = self.scenes[int(random.integers(len(self.scenes)))]
             pyramid, scale = scene.pyramid, scene.scales[int(len(scene.scales) * random.random() ** 2)]
             middle = random.random(2) * pyramid.size
         linear = scale * varied
@@ -105,7 +105,8 @@ def targets(scene: Scene | None, linear: Raster, origin: Raster, side: int, a: F
     owner = np.full(len(middles), -1)
     if scene is not None:
         places, ignored = middles @ np.linalg.inv(linear).T + origin, scene.picture.ignored
-        closeness[((ignored[:, :2] <= places[:, None]) & (places[:, None] <= ignored[:, 2:])).all(2).any(1)] = 0.99
+        within: Raster = (ignored[:, :2] <= places[:, None]) & (places[:, None] <= ignored[:, 2:])
+        closeness[np.any(within.all(axis=2), axis=1)] = 0.99
         shapes = scene.shapes
         centres = (shapes.centres - origin) @ linear.T
         shown = np.flatnonzero((np.abs(centres - side / 2) < side / 2 + 2 * CELL).all(axis=1))

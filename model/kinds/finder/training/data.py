@@ -74,7 +74,11 @@ def _with_splits(pictures: list[Picture]) -> list[Picture]:
     # Classes that few pictures show are taken together, or each would take a picture to validate on.
     groups = np.where(np.bincount(rarest + 1)[rarest + 1] * _VALIDATED < 1, len(showing), rarest)
     free = (rarest >= 0) & (showing[rarest] > 1) | (rarest < 0) & (groups < 0)
-    held = hold_out(train[free], groups[free], _VALIDATED, _MOST_VALIDATED)[1] if free.any() else []
+    held: list[int] = [*hold_out(train[free], groups[free], _VALIDATED, _MOST_VALIDATED)[1]] if free.any() else []
+    taught = {j for k in np.setdiff1d(train, held) for j in pictures[k].classes}
+    held = [k for k in held if taught.issuperset(pictures[k].classes)]
+    if not any(len(pictures[k].classes) for k in held):  # each group had a single picture
+        held += [*train[free & (rarest >= 0)][:1]]
     if not any(len(pictures[k].classes) for k in held):
         raise CapsnetError("a finder needs a picture to validate on: label at least two pictures of the same things")
     return [replace(picture, split="validation") if k in held else picture for k, picture in enumerate(pictures)]

@@ -1,6 +1,7 @@
 """A finder's labelled pictures in memory, and what their things say about how to train on them."""
 
 import tempfile
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from capsnet.model.arrays import Floats, Integers, Raster
-from capsnet.model.errors import CapsnetError
+from capsnet.model.errors import CapsnetError, Stopped
 from capsnet.model.images.decode import decode, open_image
 from capsnet.model.kinds.finder.card import BAND, Framing
 from capsnet.model.kinds.finder.labels.picture import Picture
@@ -33,8 +34,8 @@ class Shapes:
     @classmethod
     def of(cls, picture: Picture, point_size: float | None) -> Self:
         outlines, arrows = picture.outlines, picture.arrows
-        axes = np.stack([outlines[:, 1] - outlines[:, 0], outlines[:, 2] - outlines[:, 1]], axis=2) / 2
-        cornered = (np.abs(axes) > 0.01).all(axis=(1, 2))
+        axes: Raster = np.stack([outlines[:, 1] - outlines[:, 0], outlines[:, 2] - outlines[:, 1]], axis=2) / 2
+        cornered = np.asarray((np.abs(axes) > 0.01).all(axis=(1, 2)))
         unboxed, directed = np.isnan(picture.boxes[:, 0]), np.isfinite(arrows[:, 0])
         along = ~unboxed & ~cornered & directed
         axes[along] = _ellipses(picture.boxes[along, 2:] - picture.boxes[along, :2], arrows[along])
@@ -52,7 +53,8 @@ class Shapes:
     def sides(self, linear: Raster) -> Floats:
         """[N, 2]: the width and height of each thing's box, once the picture is transformed."""
         axes = linear @ self.axes
-        return 2 * np.where(self.cornered[:, None], np.abs(axes).sum(axis=2), np.linalg.norm(axes, axis=2))
+        halves = np.where(self.cornered[:, None], np.abs(axes).sum(axis=2), np.linalg.norm(axes, axis=2))
+        return np.asarray(2 * halves)
 
 
 def _ellipses(sides: Floats, arrows: Floats) -> Floats:
@@ -102,16 +104,25 @@ class Shelf:
 
     def keep(self, pixels: Raster) -> Raster:
         if pixels.size > len(self._free):
-            with tempfile.TemporaryFile() as file:
-                self._free = np.asarray(np.memmap(file, np.uint8, "w+", shape=max(self._PAGE, pixels.size)))
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            self._free = np.asarray(np.memmap(self._file, np.uint8, "w+", shape=max(self._PAGE, pixels.size)))
+            self._file.seek(0)
         kept, self._free = self._free[: pixels.size].reshape(pixels.shape), self._free[pixels.size :]
-        kept[...] = pixels
+        try:  # writing through the mapping would kill the process if the disk is full
+            self._file.write(pixels.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise Stopped(
+                f"cannot keep the pictures in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR"
+            ) from None
         return kept
 
 
 def load_scene(picture: Picture, shapes: Shapes, scales: list[float], channels: int, shelf: Shelf) -> Scene:
     try:
-        pixels = decode(open_image(picture.path, kept_side=round(scales[0] * max(picture.size)) + 1)).pixels
+        opened = open_image(picture.path, kept_side=round(scales[0] * max(picture.size)) + 1)
+        pixels = decode(opened, kept_pixels=np.inf).pixels
     except CapsnetError as error:
         raise CapsnetError(f"{picture.path}: {error}") from None
     return Scene(picture, shapes, Pyramid(pixels, picture.size, channels, shelf.keep), scales)

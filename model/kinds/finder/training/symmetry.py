@@ -32,7 +32,7 @@ class Symmetry:
         angle = math.tau * (random.integers(self.turns) / self.turns if self.turns else random.random())
         angle += random.uniform(-_TILT, _TILT) * (random.random() < 0.5)
         flip = -1 if self.mirror and random.random() < 0.5 else 1
-        return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]) * (flip, 1)
+        return np.array([[flip * math.cos(angle), -math.sin(angle)], [flip * math.sin(angle), math.cos(angle)]])
 
 
 def choose_symmetry(scenes: Sequence[Scene], turn: bool) -> Symmetry:

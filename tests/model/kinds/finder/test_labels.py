@@ -1,7 +1,6 @@
 """Label files as each tool writes them. Unless a test says otherwise, a picture is 100x50 and its thing is at BOX."""
 
 import json
-import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -454,9 +453,7 @@ def test_only_a_finders_data_holds_things(folder, files, expected):
     assert not holds_things("mnist")
 
 
-def test_real_exports_are_read_as_their_tools_wrote_them(data, tmp_path):
-    with tarfile.open(data / "things.tar.gz") as archive:
-        archive.extractall(tmp_path, (member for member in archive if "/exports/" in member.name), filter="data")
+def test_real_exports_are_read_as_their_tools_wrote_them(exports):
     for name, direction, pictures, things in [
         ("csv-dice", None, 4, 59),
         ("labelme-setsquares", "angle_90,angle_30", 2, 3),
@@ -464,7 +461,7 @@ def test_real_exports_are_read_as_their_tools_wrote_them(data, tmp_path):
         ("yolo-pills", None, 6, 107),
         ("yolo-pose-setsquares", "2,0", 6, 9),
     ]:
-        labelled = read_labels(folder := tmp_path / "things/exports" / name, direction)
+        labelled = read_labels(folder := exports / name, direction)
         arrows = np.concatenate([picture.arrows for picture in labelled.pictures])
         assert (len(labelled.pictures), len(arrows), labelled.left_out) == (pictures, things, {})
         assert (np.isfinite(arrows) == bool(direction)).all() and holds_things(folder)
