@@ -4,6 +4,7 @@ import { $, html, refill, strongest, svg } from "./dom.js";
 
 const DOUBTS = {
   no_class: "no class is clearly present",
+  nothing_to_measure: "this may not be what the model measures",
   unfamiliar: "this is unlike the training images",
   unclear: "part of it is unclear",
   faint: "a digit is far fainter than the ink around it",
@@ -12,10 +13,11 @@ const DOUBTS = {
   several_numbers: "there is more than one number",
 };
 
-function inWords({ status, reason, confidence, labels, probabilities }) {
+// Why an answer is not `ok`, or else how likely it is.
+export function inWords({ status, reason, confidence, labels, probabilities }) {
   if (status === "blank") return "Blank: nothing is written here.";
   if (reason === "several_classes") return `Uncertain: it could also be ${labels[strongest(probabilities, 2)[1]]}.`;
-  if (reason) return `Uncertain: ${DOUBTS[reason]}. This is only the best guess.`;
+  if (reason) return `Uncertain: ${DOUBTS[reason] ?? reason.replaceAll("_", " ")}. This is only the best guess.`;
   return `${confidence > 0.999 ? "Over 99.9" : (100 * confidence).toFixed(1)}% likely to be right.`;
 }
 
@@ -24,27 +26,38 @@ export function showNoAnswer(text) {
   $("status").textContent = text;
 }
 
-export function showVerdict({ model, answer, picture }) {
-  const label = answer.text ?? (model.several_labels && answer.present.length ? answer.present.join(" + ") : answer.label ?? "");
-  $("verdict").className = answer.status;
+export function showVerdict({ answer, picture }, { label, status, words }) {
+  $("verdict").className = status;
   $("label").textContent = label;
   $("label").classList.toggle("long", label.length > 6);
-  $("status").textContent = inWords(answer);
+  $("status").replaceChildren(...words);
   $("answered-by").textContent = `by ${answer.model}`;
   $("filename").textContent = picture.name;
+}
+
+export function showZoom(isOffered, zoomed) {
+  Object.assign($("zoom"), { hidden: !isOffered, textContent: zoomed ? "Zoom out" : "Zoom in" });
 }
 
 // The bounds around all of these.
 export const union = (all) => [Math.min, Math.min, Math.max, Math.max].map((most, k) => most(...all.map((bounds) => bounds[k])));
 
+// The element for a picture. Its container's own is used again, since decoding a large one would stall a slider.
+export function photo(container, { url, width, height }) {
+  const last = container.querySelector("image");
+  const isSame = last?.getAttribute("href") === url && last.width.baseVal.value === width;
+  return isSame ? last : svg("image", { href: url, width, height, preserveAspectRatio: "none" });
+}
+
 // `boxes` are `{ bounds, ...attributes }`, in pixels of the upload. They may reach past its edges.
-// `marks` are drawn over them, and `part` is the bounds to show if not the whole.
-export function showUpload({ url, width, height }, boxes, { marks = [], part = null }) {
+// `marks` are drawn over them, and `part` is the bounds to show if not the whole. `onClick` gets a point of the upload.
+export function showUpload({ url, width, height }, boxes, { marks = [], part = null, onClick = null }) {
   const [x, y, right, bottom] = part ?? union([[0, 0, width, height], ...boxes.map(({ bounds }) => bounds)]);
   const margin = 0.02 * Math.max(right - x, bottom - y);
   $("upload").setAttribute("viewBox", `${x - margin} ${y - margin} ${right - x + 2 * margin} ${bottom - y + 2 * margin}`);
+  $("upload").onclick = ({ x, y }) => onClick?.(new DOMPoint(x, y).matrixTransform($("upload").getScreenCTM().inverse()));
   $("upload").replaceChildren(
-    svg("image", { href: url, width, height, preserveAspectRatio: "none" }),
+    photo($("upload"), { url, width, height }),
     ...boxes.map(({ bounds: [left, top, right, bottom], ...attributes }) =>
       svg("rect", { x: left, y: top, width: right - left, height: bottom - top, ...attributes })),
     ...marks,

@@ -4,14 +4,21 @@ const PATIENCE = 15_000; // milliseconds to wait for a sign of life
 const PATIENCE_FOR_A_PAGE = 120_000; // and for each page of a form, which takes turns with those of others
 // What a browser counts as sent may still wait in buffers: this many bytes, which leave at this many a millisecond.
 const [BUFFERED, SLOWEST_UPLOAD] = [1e6, 25];
-const PROXY_CODES = { 413: "too_large", 504: "timeout" };
+const PROXY_CODES = { 408: "timeout", 413: "too_large", 429: "overloaded", 502: "unreachable", 503: "unreachable", 504: "timeout" };
 
 const failure = ({ code, detail = "" }) => Object.assign(new Error(detail), { code });
+
+// A reply that is not the service's, such as a refusal or a page for signing in.
+function foreign(status) {
+  const what = [401, 403, 407].includes(status) ? "refused the request" : "answered in its place";
+  return { code: "gateway", detail: `a gateway in front of the service ${what}, with status ${status}. You may need to sign in again` };
+}
 
 // The service's own problem, or else what the status of a proxy's reply means.
 async function problemOf({ status, response }) {
   const problem = await new Response(response).json().catch(() => null);
-  return typeof problem?.code === "string" && problem.detail ? problem : { code: PROXY_CODES[status] ?? "unreachable" };
+  if (typeof problem?.code === "string" && problem.detail) return problem;
+  return status in PROXY_CODES ? { code: PROXY_CODES[status] } : foreign(status);
 }
 
 export class Api {
@@ -68,8 +75,9 @@ export class Api {
       signal?.removeEventListener("abort", request.onerror);
     });
     if (request.status !== 200) throw failure(await problemOf(request));
+    if (request.getResponseHeader("Content-Type")?.startsWith("text/html")) throw failure(foreign(200));
     if (onLine || as === "blob") return request.response;
-    return new Response(request.response).json().catch(() => Promise.reject(failure({ code: "unreachable" })));
+    return new Response(request.response).json().catch(() => Promise.reject(failure(foreign(200))));
   }
 }
 
@@ -99,7 +107,7 @@ export class OneAtATime {
     show();
   }
 
-  // Runs the task unless another is under way, whose outcome will outdate it.
+  // Runs the task unless another is under way.
   offer(task) {
     if (!this.#running) this.queue(task);
   }

@@ -1,14 +1,15 @@
 // A classifier's answer, for the chosen class, iteration and cell.
 
-import { showLengths, showUpload } from "./answer.js";
+import { inWords, showLengths, showUpload } from "./answer.js";
 import { $, html, strongest } from "./dom.js";
 import { showLinks } from "./links.js";
-import { measureMarks, showMeasures } from "./measures.js";
+import { measureMarks, measuresInWords, measuresOf } from "./measures.js";
 import { shortNames } from "./names.js";
 import { showSupport } from "./support.js";
 
 const CLASSES_SHOWN = 10;
 const INPUTS_SHOWN = 12;
+const MARGINS = "The true value lies within the margin nine times in ten.";
 
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(4)}`;
 
@@ -19,8 +20,8 @@ export function inputName([, columns, types], i) {
 }
 
 // The inputs of the chosen cell, or of all cells, with the largest shares of the chosen class, largest first.
-function supporters({ model, answer: { inputs }, iteration, chosen, cell }) {
-  return inputs.indices
+function supporters({ model, answer: { inputs }, iteration, chosen, cell, lacksInputs }) {
+  return lacksInputs ? [] : inputs.indices
     .map((i, k) => ({
       name: inputName(model.input_grid, i),
       length: inputs.lengths[k],
@@ -46,23 +47,59 @@ function showNumbers({ answer, iteration, chosen, cell }, [top]) {
 export const classification = {
   route: "routing",
   everything: { input_poses: true },
-  printed: "result.label, result.poses.shape, result.couplings.shape",
-  first: ({ label_index }) => label_index,
+  pad: { width: 320, height: 320, pen: 20 },
   options: ({ labels }) => labels,
-  pose: ({ answer, chosen }) => ({ label: answer.labels[chosen], pose: answer.poses[chosen] }),
+
+  purpose(model) {
+    const names = measuresOf(model).map(({ name }) => name);
+    return names.length ? `measures ${names.join(", ")}` : `softmax over ${model.architecture.softmax_over}`;
+  },
+
+  printed: (model) => [
+    ...(model.labels.length > 1 ? [model.several_labels ? "present" : "label"] : []),
+    ...(measuresOf(model).length ? ["attributes", "margins"] : []),
+    "status",
+    "poses.shape",
+    "couplings.shape",
+  ].map((name) => `result.${name}`).join(", "),
 
   // An answer to a drawing describes only the strongest supporters of the longest classes.
-  needsAllInputs: ({ answer, chosen, cell }) => cell !== null || !strongest(answer.probabilities, CLASSES_SHOWN).includes(chosen),
+  settle({ answer, allInputs, chosen = answer.label_index, cell = null }) {
+    if (answer.status === "blank") return { chosen: null };
+    const isDescribed = cell === null && strongest(answer.probabilities, CLASSES_SHOWN).includes(chosen);
+    return { chosen, cell, lacksInputs: !allInputs && !isDescribed };
+  },
+
+  // The only class of a model that measures is no answer, and its length is no chance that the measure is right.
+  headline({ model, answer }) {
+    const [{ status, label, present }, measures] = [answer, measuresInWords(model, answer)];
+    const classes = model.several_labels && present.length ? present.join(" + ") : label ?? "";
+    if (!measures.length) return { status, label: classes, words: [inWords(answer)] };
+    const hasClasses = model.labels.length > 1;
+    const sure = hasClasses ? `The class is ${inWords(answer).toLowerCase()} ${MARGINS}` : MARGINS;
+    const doubt = inWords(!hasClasses && answer.reason === "no_class" ? { reason: "nothing_to_measure" } : answer);
+    return { status, label: [...(hasClasses ? [classes] : []), ...measures].join(", "), words: [status === "ok" ? sure : doubt] };
+  },
+
+  maps: ({ model: { input_size: side }, answer }) => ({
+    maps: answer.status === "blank" ? [] : answer.maps,
+    picture: { url: answer.input_image, width: side, height: side },
+    caption: "A convolutional layer has a capsule of each type in every cell, drawn at the centre of what it sees.",
+  }),
+
+  pose: ({ answer, chosen }) =>
+    ({ label: answer.labels[chosen], pose: answer.poses[chosen], drawing: chosen === answer.label_index && answer.reconstruction }),
 
   show(view, choose) {
     const { model, answer, preview, iteration, chosen, cell } = view;
-    const short = shortNames(answer.labels);
+    const short = shortNames(model.labels);
     const rows = answer.labels.map((name, key) =>
       ({ key, name, short: short[key], length: answer.iteration_lengths[iteration][key], present: answer.present.includes(name) }));
     const byLength = strongest(answer.probabilities, rows.length).map((j) => rows[j]);
-    showUpload(preview, [{ bounds: answer.source_box }], { marks: measureMarks(view) });
-    showMeasures(view);
-    $("upload-key").textContent = "The box is what the network read.";
+    const marks = measureMarks(view);
+    showUpload(preview, [{ bounds: answer.source_box }], { marks });
+    $("upload-key").textContent = "The box is what the network read." +
+      (marks.length ? " The arrow is the measure, with 0 straight up, and the wedge is its margin." : "");
     $("seen").src = answer.input_image;
     if (answer.status === "blank") return;
 
@@ -77,7 +114,7 @@ export const classification = {
       parents: shown,
       chosen,
       softmaxOver: model.architecture.softmax_over,
-      caption: `The top supporters of ${rows[chosen].name}${cell ? ` in cell ${cell}` : ""}, strongest first, ` +
+      caption: view.lacksInputs ? "These inputs have not come from the service yet." : `The top supporters of ${rows[chosen].name}${cell ? ` in cell ${cell}` : ""}, strongest first, ` +
         "as row,column #type. A dot's size is its capsule's length.",
     });
   },

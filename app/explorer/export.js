@@ -16,7 +16,7 @@ export function curl(api, { picture, parameters, kind }) {
   return [...reminder(picture), `curl${key} ${shellWord(api.url(kind.route, parameters).href)} \\`, `  ${body}`].join("\n");
 }
 
-export function python(api, { picture, parameters: { model, ...options }, kind }) {
+export function python(api, { picture, parameters: { model: name, ...options }, model, kind }) {
   const text = JSON.stringify;
   const key = api.key ? `, api_key=os.environ["CAPSNET_API_KEY"]` : "";
   const keywords = Object.entries(options).map(([name, value]) => `, ${name}=${value === true ? "True" : text(value)}`);
@@ -27,16 +27,21 @@ export function python(api, { picture, parameters: { model, ...options }, kind }
     "from capsnet.app.client import Client",
     "",
     `image = ${picture.file ? text(picture.name) : `base64.b64decode("${base64(picture)}")`}`,
-    `client = Client(${text(new URL(".", document.baseURI).href)}, model=${text(model)}${key})`,
+    `client = Client(${text(new URL(".", document.baseURI).href)}, model=${text(name)}${key})`,
     `result = client.${kind.route}(image${keywords.join("")})`,
-    `print(${kind.printed})`,
+    `print(${kind.printed(model)})`,
   ].join("\n");
 }
 
-export async function copy(code) {
+export function showSnippet(code) {
+  if (code === $("snippet").textContent) return;
   $("snippet").textContent = code;
+  $("copied").textContent = "";
+}
+
+export async function copy() {
   try {
-    await navigator.clipboard.writeText(code);
+    await navigator.clipboard.writeText($("snippet").textContent);
     $("copied").textContent = "Copied.";
   } catch { // browsers offer the clipboard only over HTTPS and on localhost
     getSelection().selectAllChildren($("snippet"));

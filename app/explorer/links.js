@@ -13,7 +13,7 @@ const width = (lift) => (lift < 1 ? lift : 1 + 1.5 * Math.log2(lift));
 export function showLinks({ inputs, parents, chosen, softmaxOver, caption }) {
   const y = (item, list) => (HEIGHT * (list.indexOf(item) + 0.7)) / (list.length + 0.4);
   const right = parents.some(({ name, short = name }) => short.length > 3) ? 170 : 260;
-  const chosenLast = parents.toSorted((a, b) => (a.key === chosen) - (b.key === chosen));
+  const chosenLast = [...parents].sort((a, b) => (a.key === chosen) - (b.key === chosen));
   const links = chosenLast.flatMap((parent) => inputs.map((input) => {
     const [from, to, middle] = [y(input, inputs), y(parent, parents), (72 + right) / 2];
     return svg("path", {

@@ -1,46 +1,119 @@
-// The page's state, and the events that change it. Every request runs in a `OneAtATime`, which a newer wish cancels.
+// The page's state, the requests that it leads to, and the events that change it.
 
 import { showNoAnswer, showVerdict } from "./answer.js";
 import { Api, OneAtATime } from "./api.js";
 import { classification } from "./classification.js";
 import { $, html } from "./dom.js";
-import { arrays, copy, curl, python, save } from "./export.js";
+import { arrays, copy, curl, python, save, showSnippet } from "./export.js";
+import { finding } from "./finding.js";
 import { askForKey, useKey } from "./key.js";
+import { showMaps } from "./maps.js";
 import { recall, remember } from "./memory.js";
 import { Pad } from "./pad.js";
-import { bytes, loaded, pasted, sample } from "./pictures.js";
+import { bytes, loaded, pasted, sample, sampleUrl } from "./pictures.js";
 import { PoseEditor } from "./pose.js";
 import { checkFile, clearProblem, droppedFile, showProblem } from "./problems.js";
 import { reading } from "./reading.js";
-import { stepCell } from "./support.js";
 
-const INVITATION = "Draw something, or choose a file.";
+const KINDS = { models: classification, readers: reading, finders: finding }; // by their lists in /v1/models
 const RETRY_AFTER = 2000; // milliseconds
 const WAITING = "waiting for the service…";
 
-const remembered = recall("explorer") ?? {};
+// All that the page shows follows from this. Only `update` changes it.
+const { kept, drawing, modelName } = recall("explorer") ?? {};
+const state = {
+  picture: null, // the input: a file or a sample, or else null for the pad's drawing
+  edition: 0, // counts the changes of the input
+  asSent: false,
+  model: null,
+  pending: null, // while an answer is on its way: how far it has come, in words
+  failed: false, // whether the last request for an answer failed
+  shown: null, // the answer, with the `subject` that it is about. It is out of date while another is pending
+  choices: {}, // the class or thing, the cell and the zoom. They hold while the answers offer the same `among`
+  iteration: null, // the last, unless one was chosen
+  threshold: null, // the model's own, unless one was chosen
+  python: false, // or the code is for curl
+  ...kept,
+};
+let [models, limits] = [[], null];
+let view = null; // the answer as it was last drawn, with the choices applied
+
 const api = new Api();
-const answers = new OneAtATime((busy) => document.body.classList.toggle("stale", busy));
-const [starts, downloads] = [new OneAtATime(), new OneAtATime()];
-const poseEditor = new PoseEditor(api);
-const pad = new Pad($("pad"), () => {
-  if (opened) answers.cancel(); // an earlier stroke's answer is worth waiting for, but not another picture's
-  change(null);
-  answers.queue(question(subjectNow()));
+const [answers, details, starts, downloads] = Array.from({ length: 4 }, () => new OneAtATime());
+const poseEditor = new PoseEditor(api, fail);
+const pad = new Pad($("pad"), drawing, {
+  // A stroke must not cost the visitor a file, and a finger that crosses a chosen picture means to scroll.
+  takes: ({ pointerType }) => !isCovered() || (pointerType === "mouse" && !state.picture.file),
+  onChange() {
+    if (state.picture) answers.cancel(); // an earlier stroke's answer is worth waiting for, but not another picture's
+    update({ picture: null, edition: state.edition + 1 });
+    ask();
+  },
 });
-let models = [];
-let limits = null;
-let opened = remembered.opened ?? null; // the picture, unless that is the drawing
-let iteration = remembered.iteration ?? null; // the last, unless one was chosen
-// The class or character, the cell and the zoom. They hold for this picture, while its answers offer the same `among`.
-let choices = remembered.choices ?? {};
-let view = null; // the answer on show, with what it is about and the choices that apply to it
 
-const currentModel = () => models[$("model").selectedIndex];
+const isCovered = () => Boolean(state.picture && !state.picture.example);
+const hasInput = () => Boolean(state.picture || pad.strokes.length);
+const isOfDigits = ({ labels }) => labels.every((label) => /^\d$/.test(label));
+const normalises = (model) => model?.preprocess === "digit";
 
-function change(picture) {
-  opened = picture;
-  choices = {};
+function update(changes) {
+  Object.assign(state, changes);
+  showInput();
+  if (!state.shown) showEmpty();
+  else if (["shown", "choices", "iteration", "threshold", "python"].some((name) => name in changes)) showAnswer();
+  document.body.classList.toggle("stale", state.pending !== null);
+  $("waiting").textContent = `${state.shown ? "Out of date: " : ""}${state.pending ?? ""}`;
+}
+
+function showInput() {
+  const { model, picture, asSent, shown, edition } = state;
+  document.body.dataset.route = model?.kind.route ?? "";
+  if (model && $("model").value !== model.name) $("model").value = model.name;
+  $("as-sent").checked = asSent;
+  $("samples").hidden = $("as-sent").parentElement.hidden = !normalises(model);
+  $("as-sent-hint").hidden = !(normalises(model) && asSent);
+  $("for-several").hidden = !(normalises(model) && isOfDigits(model));
+  if (model) pad.configure(model.kind.pad, !$("as-sent-hint").hidden);
+
+  const preview = shown?.subject.edition === edition ? shown.preview.url : "";
+  const url = picture?.sample ? sampleUrl(picture.sample) : picture ? preview : "";
+  if (url && url !== $("cover-image").getAttribute("src")) $("cover-image").src = url;
+  $("cover").hidden = !picture;
+  $("cover-image").hidden = !url;
+  $("cover-name").textContent = url ? "" : picture?.name;
+  $("pad").classList.toggle("covered", isCovered());
+  $("pad-hint").textContent = isCovered() ? "Choose Clear to draw again."
+    : `Draw ${picture ? "over this example" : "here"}, or drop or paste a file anywhere.`;
+}
+
+function showEmpty() {
+  const { model, picture, failed } = state;
+  const name = picture?.name ?? "the drawing";
+  const invitation = model?.kind === finding && isOfDigits(model) ? "Draw several digits anywhere on the pad" : "Draw something";
+  view = null;
+  poseEditor.clear();
+  document.body.classList.add("empty");
+  showNoAnswer(!hasInput() ? `${invitation}, or choose a file.` : failed ? `No answer for ${name}.` : `Waiting for the answer to ${name}.`);
+}
+
+function showAnswer() {
+  const { shown, choices, iteration, threshold } = state;
+  const { model, model: { kind, architecture: { iterations } } } = shown.subject;
+  const before = view;
+  view = { ...shown.subject, ...shown, ...choices, kind, threshold, iteration: Math.min(iteration ?? Infinity, iterations - 1) };
+  Object.assign(view, kind.settle(view));
+  document.body.classList.remove("empty");
+  document.body.classList.toggle("nothing-found", view.chosen === null);
+  showVerdict(view, kind.headline(view));
+  $("several").hidden = !(normalises(model) && isOfDigits(model) && view.answer.status === "uncertain");
+  showSnippet((state.python ? python : curl)(api, view));
+  showMaps(kind.maps(view), view.answer);
+  kind.show(view, choose);
+  if (view.chosen === null) return poseEditor.clear();
+
+  Object.assign($("iteration"), { max: iterations, value: view.iteration + 1 });
+  $("iteration-text").textContent = `Iteration ${view.iteration + 1} of ${iterations}`;
+  if (view.subject !== before?.subject || view.chosen !== before.chosen) poseEditor.show({ model, ...kind.pose(view) });
 }
 
 function fail(error, from, retry) {
@@ -48,119 +121,114 @@ function fail(error, from, retry) {
   else showProblem(error, from, retry);
 }
 
-function empty(text) {
-  view = null;
-  poseEditor.clear();
-  document.body.classList.add("empty");
-  showNoAnswer(text);
+async function explore({ picture, parameters }, allInputs, signal, onSent) {
+  if (picture.file) await checkFile(picture.file, limits);
+  const reply = await api.call("explore", { parameters: { ...parameters, all_inputs: allInputs }, body: bytes(picture), signal, onSent });
+  return { ...reply, allInputs };
 }
 
-// What an answer is about. The drawing is taken only when its turn comes, since most strokes never get one.
-function subjectNow() {
-  const model = currentModel();
-  const parameters = { model: model?.name, ...(model?.preprocess === "digit" && $("as-sent").checked && { preprocess: "resize" }) };
-  return { model, kind: model?.kind, parameters, picture: opened };
-}
-
-// A file may be large, so it gets all its inputs at once, and is never sent twice.
-function question(subject, allInputs = Boolean(subject.picture?.file)) {
-  return async (signal) => {
-    subject.picture ??= pad.strokes.length ? pad.picture() : null;
-    if (!subject.model || !subject.picture) return () => empty(INVITATION);
-    const onSent = (share) => ($("progress").textContent = share < 1 ? `${Math.floor(100 * share)}% uploaded…` : WAITING);
-    onSent(1);
+// Asks about the input as it is when its turn comes, since most strokes never get one.
+function ask() {
+  details.cancel();
+  if (!hasInput()) return update({ shown: null, pending: null });
+  update({ pending: state.pending ?? WAITING, failed: false });
+  if (!state.model) return;
+  answers.queue(async (signal) => {
+    const { model, edition, asSent, picture } = state;
+    const subject = { model, edition, parameters: { model: model.name, ...(normalises(model) && asSent && { preprocess: "resize" }) } };
+    const onSent = (share) => update({ pending: share < 1 ? `${Math.floor(100 * share)}% uploaded…` : WAITING });
+    const pending = () => (edition === state.edition ? null : WAITING);
     try {
-      subject.picture = await loaded(api, subject.picture, signal);
-      if (subject.picture.file) await checkFile(subject.picture.file, limits);
-      const parameters = { ...subject.parameters, all_inputs: allInputs };
-      const reply = await api.call("explore", { parameters, body: bytes(subject.picture), signal, onSent });
-      return () => show(subject, { ...reply, allInputs });
+      subject.picture = picture ? await loaded(api, picture, signal) : pad.picture();
+      // A file may be large, so it gets all its inputs at once, and is never sent twice.
+      const reply = await explore(subject, Boolean(picture?.file), signal, onSent);
+      return () => {
+        if (reply.answer.model_version !== model.model_version) return start(); // the service has loaded other weights
+        const among = JSON.stringify([edition, model.input_grid, model.kind.options(reply.answer)]);
+        clearProblem();
+        update({ shown: { subject, ...reply }, pending: pending(), choices: state.choices.among === among ? state.choices : { among } });
+        askForDetail();
+      };
     } catch (error) {
       return () => {
-        empty(`No answer for ${subject.picture.name}.`);
+        update({ shown: null, pending: pending(), failed: pending() === null });
         fail(error, "answer", ask);
       };
-    }
-  };
-}
-
-function ask() {
-  const model = currentModel();
-  if (!model) return;
-  const normalises = model.preprocess === "digit";
-  $("samples").hidden = $("as-sent").parentElement.hidden = !normalises;
-  $("as-sent-hint").hidden = !(normalises && $("as-sent").checked);
-  pad.configure({ wide: model.kind === reading, lightInk: !$("as-sent-hint").hidden });
-  if (view && view.kind !== model.kind) empty(""); // it would be laid out as the other kind
-  document.body.classList.toggle("reader", model.kind === reading);
-  answers.replace(question(subjectNow()));
-}
-
-// More detail of the subject on show leaves alone what the visitor did with it.
-function show(subject, reply) {
-  const isNew = subject !== view?.subject;
-  view = { ...(isNew ? subject : view), ...reply, subject };
-  if (isNew) {
-    clearProblem();
-    document.body.classList.remove("empty");
-    showVerdict(view);
-    $("snippet").textContent = curl(api, view);
-    $("copied").textContent = "";
-    const among = JSON.stringify([view.kind.options(view.answer), view.model.input_grid]);
-    if (choices.among !== among) choices = { among };
-  }
-  choose({});
-}
-
-function choose(wanted) {
-  choices = { ...choices, ...wanted };
-  const { answer, model, kind, chosen: before } = view;
-  const [first, iterations] = [kind.first(answer), model.architecture.iterations];
-  view.chosen = first === null ? null : choices.chosen ?? first;
-  view.iteration = Math.min(iteration ?? Infinity, iterations - 1);
-  Object.assign(view, { cell: choices.cell ?? null, whole: choices.whole ?? false });
-  document.body.classList.toggle("nothing-found", first === null);
-  kind.show(view, choose);
-  if (first === null) return poseEditor.clear();
-
-  Object.assign($("iteration"), { max: iterations, value: view.iteration + 1 });
-  $("iteration-text").textContent = `Iteration ${view.iteration + 1} of ${iterations}`;
-  if (view.chosen !== before) poseEditor.show({ model, ...kind.pose(view), drawing: view.chosen === first && answer.reconstruction });
-  if (!view.allInputs && kind.needsAllInputs(view)) answers.offer(question(view.subject, true));
-}
-
-function open(picture) {
-  pad.clear();
-  change(picture);
-  clearProblem();
-  ask();
-}
-
-const openFile = (file) => file && open({ name: file.name, file });
-
-function download(subject) {
-  downloads.replace(async (signal) => {
-    try {
-      if (subject.picture.file) await checkFile(subject.picture.file, limits);
-      const archive = await arrays(api, subject, signal);
-      return () => save(archive, `${subject.kind.route}.npz`);
-    } catch (error) {
-      return () => fail(error, "download", () => download(subject));
     }
   });
 }
 
-function begin([listed, allowed]) {
-  const before = currentModel()?.name ?? remembered.model;
-  models = [...listed.models.map((one) => ({ ...one, kind: classification })), ...listed.readers.map((one) => ({ ...one, kind: reading }))];
-  limits = allowed;
+// Whether this succeeds or fails, the answer on show and what the visitor did with it stay.
+function askForDetail() {
+  if (!view?.lacksInputs || state.pending) return;
+  const { subject } = view;
+  details.offer((signal) => explore(subject, true, signal).then(
+    (reply) => () => {
+      clearProblem("detail");
+      update({ shown: { subject, ...reply } });
+    },
+    (error) => () => fail(error, "detail", askForDetail),
+  ));
+}
+
+function choose(wanted) {
+  update({ choices: { ...state.choices, ...wanted } });
+  askForDetail();
+}
+
+// For another input or model, nothing that is under way is wanted any more.
+function change(changes) {
+  answers.cancel();
   clearProblem();
-  $("key-form").hidden = true;
-  $("model").replaceChildren(...models.map(({ name, kind, architecture }) =>
-    html("option", { value: name }, `${name} (${kind === reading ? "whole numbers" : `softmax over ${architecture.softmax_over}`})`)));
-  $("model").selectedIndex = Math.max(0, models.findIndex(({ name }) => name === before));
-  if (!before && !pad.strokes.length && currentModel().preprocess === "digit") opened ??= sample(4);
+  update({ ...changes, pending: null });
   ask();
+}
+
+function open(picture) {
+  pad.clear();
+  change({ picture, edition: state.edition + 1 });
+}
+
+const openFile = (file) => file && open({ name: file.name, file });
+
+function useModel(model) {
+  change({
+    model,
+    ...(state.model && model.name !== state.model.name && { threshold: null }),
+    ...(model.kind !== state.model?.kind && { shown: null }), // it would be laid out as the other kind
+    ...(state.picture?.example && !normalises(model) && { picture: null }),
+  });
+}
+
+function download(shown) {
+  downloads.replace(async (signal) => {
+    try {
+      if (shown.picture.file) await checkFile(shown.picture.file, limits);
+      const archive = await arrays(api, shown, signal);
+      return () => save(archive, `${shown.kind.route}.npz`);
+    } catch (error) {
+      return () => fail(error, "download", () => download(shown));
+    }
+  });
+}
+
+// Buttons for the served models that take several digits.
+function offers() {
+  const suited = { "as one number": ({ kind }) => kind === reading, "one by one": (one) => one.kind === finding && isOfDigits(one) };
+  const buttons = Object.entries(suited).flatMap(([how, suits]) => models.filter(suits).slice(0, 1).map((model) =>
+    html("button", { click: () => useModel(model) }, `${how}: ${model.name}`)));
+  return buttons.length ? ["Several digits? Read them ", ...buttons] : ["This model reads one digit. Several need a reader or a finder."];
+}
+
+function begin([listed, allowed]) {
+  models = Object.entries(KINDS).flatMap(([list, kind]) => listed[list].map((one) => ({ ...one, kind })));
+  limits = allowed;
+  $("key-form").hidden = true;
+  $("model").replaceChildren(...models.map((one) => html("option", { value: one.name }, `${one.name} (${one.kind.purpose(one)})`)));
+  for (const id of ["several", "for-several"]) $(id).replaceChildren(...offers());
+  const model = models.find(({ name }) => name === (state.model?.name ?? modelName)) ?? models[0];
+  if (!state.edition && normalises(model)) update({ picture: { ...sample(4), example: true } });
+  useModel(model);
 }
 
 function start() {
@@ -173,16 +241,17 @@ function start() {
   ));
 }
 
-// A visitor's own file cannot be kept.
-window.addEventListener("pagehide", () => remember("explorer", {
-  model: currentModel()?.name,
-  asSent: $("as-sent").checked,
-  strokes: pad.strokes,
-  iteration,
-  ...(!opened?.file && { opened, choices }),
-}));
+function copyAs(isPython) {
+  update({ python: isPython });
+  copy();
+}
+
+window.addEventListener("pagehide", () => {
+  const { model, picture, shown, pending, failed, ...others } = state; // a visitor's own file cannot be kept
+  remember("explorer", { kept: { ...others, picture: picture?.file ? null : picture }, drawing: pad.strokes, modelName: model?.name ?? modelName });
+});
 $("samples").append(...Array.from("0123456789", (digit) =>
-  html("button", { click: () => open(sample(digit)) }, html("img", { src: `explorer/samples/${digit}.png`, alt: `Sample ${digit}` }))));
+  html("button", { click: () => open(sample(digit)) }, html("img", { src: sampleUrl(digit), alt: `Sample ${digit}` }))));
 $("pick").addEventListener("click", () => $("file").click());
 $("file").addEventListener("change", ({ target }) => {
   openFile(target.files[0]);
@@ -201,24 +270,17 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     }
   });
 }
-for (const id of ["model", "as-sent"]) $(id).addEventListener("change", ask);
-$("iteration").addEventListener("input", ({ target }) => {
-  iteration = target.valueAsNumber - 1;
-  choose({});
-});
-$("support").addEventListener("keydown", (event) => {
-  const cell = stepCell(view, event.key);
-  if (!cell && event.key !== "Escape") return;
-  event.preventDefault();
-  choose({ cell });
-});
-$("copy-curl").addEventListener("click", () => copy(curl(api, view)));
-$("copy-python").addEventListener("click", () => copy(python(api, view)));
+$("model").addEventListener("change", ({ target }) => useModel(models[target.selectedIndex]));
+$("as-sent").addEventListener("change", ({ target }) => change({ asSent: target.checked }));
+$("iteration").addEventListener("input", ({ target }) => update({ iteration: target.valueAsNumber - 1 }));
+$("threshold").addEventListener("input", ({ target }) => update({ threshold: target.valueAsNumber }));
+$("reset-threshold").addEventListener("click", () => update({ threshold: null }));
+$("zoom").addEventListener("click", () => choose({ zoomed: !view.zoomed }));
+$("copy-curl").addEventListener("click", () => copyAs(false));
+$("copy-python").addEventListener("click", () => copyAs(true));
 $("save").addEventListener("click", () => save(bytes(view.picture), view.picture.name));
-$("download").addEventListener("click", () => download(view.subject));
+$("download").addEventListener("click", () => download(view));
 
 useKey(api, start);
-pad.strokes = remembered.strokes ?? [];
-$("as-sent").checked = remembered.asSent ?? false;
-empty(INVITATION);
+ask();
 start();

@@ -1,11 +1,12 @@
 // What a pose measures: each value with its margin, and an angle as an arrow on the picture.
 
-import { $, html, svg } from "./dom.js";
+import { svg } from "./dom.js";
 
 const ARROW = 0.42; // its length, as a share of what the network read
 const SENSE = { clockwise: 1, anticlockwise: -1 };
 
-const measured = ({ model, answer }) => (model.attributes ?? []).filter(({ name }) => name in (answer.margins ?? {}));
+export const measuresOf = ({ attributes }) => attributes.filter(({ margins }) => margins.length);
+const measured = ({ model, answer }) => measuresOf(model).filter(({ name }) => name in answer.margins);
 
 // A measure has four figures over its range. A digit's strokes are known only roughly.
 export function inUnits({ unit, scale, period, margins }, value) {
@@ -13,18 +14,10 @@ export function inUnits({ unit, scale, period, margins }, value) {
   return `${value.toFixed(decimals)} ${unit}`.trim();
 }
 
-export function showMeasures(view) {
-  const { attributes, margins } = view.answer;
-  $("measures").replaceChildren(...measured(view).map((measure) => html(
-    "div",
-    {},
-    html("dt", {}, measure.name),
-    html("dd", {}, inUnits({ ...measure, unit: "" }, attributes[measure.name]), " ± ", inUnits(measure, margins[measure.name])),
-  )));
-  const arrow = measured(view).find(({ turning }) => turning);
-  $("measures-hint").textContent = !measured(view).length ? "" : "The true value lies within the margin nine times in ten." +
-    (arrow ? ` The arrow is the ${arrow.name}, drawn with 0 straight up, and the wedge is its margin.` : "");
-}
+export const measuresInWords = (model, answer) => measured({ model, answer }).map((measure) => [
+  `${measure.name} ${inUnits({ ...measure, unit: "" }, answer.attributes[measure.name])}`,
+  inUnits(measure, answer.margins[measure.name]),
+].join("\u00a0±\u00a0"));
 
 // Only a measure that turns with the picture is an angle in it. The marks are in pixels of the upload.
 export function measureMarks(view) {

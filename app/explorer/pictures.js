@@ -1,4 +1,5 @@
 // A picture has a `name`, and the visitor's own `file`, a data `url`, or the digit of a `sample` that is yet to load.
+// The sample of a first visit is an `example`.
 
 export const base64 = ({ url }) => url.split(",")[1];
 
@@ -6,6 +7,7 @@ export const base64 = ({ url }) => url.split(",")[1];
 export const bytes = (picture) =>
   picture.file?.slice() ?? new Blob([Uint8Array.from(atob(base64(picture)), (c) => c.charCodeAt(0))]);
 
+export const sampleUrl = (digit) => `explorer/samples/${digit}.png`;
 export const sample = (digit) => ({ name: `sample-${digit}.png`, sample: String(digit) });
 
 // Browsers call every pasted picture "image.png", which may well be the name of another file.
@@ -13,6 +15,6 @@ export const pasted = (file) => ({ name: `pasted-${Date.now()}${file.name.match(
 
 export async function loaded(api, picture, signal) {
   if (!picture.sample) return picture;
-  const png = await api.call(`../explorer/samples/${picture.sample}.png`, { as: "blob", signal });
+  const png = await api.call(`../${sampleUrl(picture.sample)}`, { as: "blob", signal });
   return { name: picture.name, url: `data:image/png;base64,${btoa(String.fromCharCode(...new Uint8Array(await png.arrayBuffer())))}` };
 }

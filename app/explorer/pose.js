@@ -3,7 +3,7 @@
 import { OneAtATime } from "./api.js";
 import { $, html } from "./dom.js";
 import { inUnits } from "./measures.js";
-import { clearProblem, showProblem } from "./problems.js";
+import { clearProblem } from "./problems.js";
 
 const REACH = 0.4; // each way from the image's own value
 const NAMED_REACH = 0.25; // of the pose's length: about two standard deviations of the training images
@@ -49,21 +49,21 @@ export class PoseEditor {
   #redraws = new OneAtATime((busy) => $("redrawn").classList.toggle("outdated", busy));
   #shown = null;
 
-  constructor(api) {
-    this.api = api;
+  constructor(api, fail) {
+    Object.assign(this, { api, fail });
     $("reset-pose").addEventListener("click", () => this.show(this.#shown));
   }
 
-  // `drawing` is the pose's reconstruction, if the answer came with it.
+  // `drawing` is the pose's reconstruction, if the answer came with it. `note` says what its numbers mean.
   show(shown) {
-    const { model, label, pose, drawing } = (this.#shown = shown);
+    const { model, label, pose, drawing, note = "" } = (this.#shown = shown);
     const [canRedraw, isPresent] = [Boolean(model.architecture.decoder), Math.hypot(...pose) >= PRESENT];
     this.clear();
     this.pose = [...pose];
     $("pose-title").textContent = `Pose of ${label}`;
     $("reconstruction").hidden = $("reset-pose").hidden = !canRedraw;
     $("redrawn").classList.toggle("wordy", !canRedraw);
-    $("pose-hint").textContent = (isPresent ? "" : "This class is hardly present, so its pose means little. ") + (canRedraw
+    $("pose-hint").textContent = (isPresent ? "" : "This class is hardly present, so its pose means little. ") + note + (canRedraw
       ? "Redrawn from these 16 numbers. Move one to see what it means."
       : "The bars are on the scale of the longest. This model has no decoder to redraw a pose.");
     const named = (isPresent ? model.attributes ?? [] : []).map((one) => (one.period ? wrapping : plain)(one, pose));
@@ -105,7 +105,7 @@ export class PoseEditor {
       (png) => () => this.#draw(URL.createObjectURL(png)),
       (error) => () => {
         this.#draw(null);
-        showProblem(error, "pose", () => this.#redraw());
+        this.fail(error, "pose", () => this.#redraw());
       },
     ));
   }

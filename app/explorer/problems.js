@@ -7,12 +7,12 @@ const WORDS = {
   timeout: "The service did not answer in time.",
   overloaded: "The service is busy for the moment.",
   unauthorized: "That key was not accepted.",
-  too_large: "This picture is too large for the service. Scale it down, or save it as a JPEG.",
+  too_large: "This picture is too large for the service, or holds too many things. Crop it, scale it down, or save it as a JPEG.",
   damaged_image: "This file is cut short or damaged. Save it again.",
   unsupported_format: "The service cannot read this kind of file. Save the picture as a JPEG or a PNG.",
 };
 
-const PASSING = ["unreachable", "timeout", "overloaded"]; // for which the same request may well succeed
+const PASSING = ["unreachable", "timeout", "overloaded", "gateway"]; // for which the same request may well succeed
 
 let source = null; // which part of the page raised the problem on show
 

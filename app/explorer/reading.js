@@ -1,6 +1,6 @@
 // A reader's answer, for the chosen character and iteration.
 
-import { showLengths, showUpload, union } from "./answer.js";
+import { inWords, showLengths, showUpload, showZoom, union } from "./answer.js";
 import { inputName } from "./classification.js";
 import { $ } from "./dom.js";
 import { showLinks } from "./links.js";
@@ -20,20 +20,23 @@ function closeUp(characters, { width, height }) {
 export const reading = {
   route: "read",
   everything: { couplings: true },
-  printed: "result.text, [character.box for character in result.characters]",
-  first: ({ characters }) => (characters.length ? 0 : null),
+  pad: { width: 800, height: 240, pen: 9 },
+  purpose: () => "whole numbers",
+  printed: () => "result.text, result.status, [character.box for character in result.characters]",
+  settle: ({ answer, chosen = 0, zoomed = true }) => ({ chosen: answer.characters.length ? chosen : null, zoomed }),
+  headline: ({ answer }) => ({ label: answer.text, status: answer.status, words: [inWords(answer)] }),
+  maps: () => null,
   options: ({ text }) => [...text],
   pose: ({ answer: { characters }, chosen }) => ({ label: characters[chosen].character, pose: characters[chosen].pose }),
-  needsAllInputs: () => false,
 
-  show({ model, answer: { characters }, picture, preview, iteration, chosen, whole }, choose) {
+  show({ model, answer: { characters }, picture, preview, iteration, chosen, zoomed }, choose) {
     const part = picture.file ? closeUp(characters, preview) : null;
-    Object.assign($("zoom"), { hidden: !part, textContent: whole ? "Zoom in" : "Zoom out", onclick: () => choose({ whole: !whole }) });
+    showZoom(part, zoomed);
     showUpload(preview, characters.map(({ box }, k) => ({
       bounds: box,
       class: k === chosen ? "character chosen" : "character",
       click: () => choose({ chosen: k }),
-    })), { part: whole ? null : part });
+    })), { part: zoomed ? part : null });
     $("upload-key").textContent = characters.length ? "Each box is one character: choose one." : "";
     if (!characters.length) return;
 

@@ -44,6 +44,12 @@ export function showSupport(view, classes, choose) {
   const viewBox = `0 0 ${size} ${size}`;
   $("support").setAttribute("viewBox", viewBox);
   $("support").replaceChildren(...map(view, chosen, choose), ...outline(view));
+  $("support").onkeydown = (event) => {
+    const cell = stepCell(view, event.key);
+    if (!cell && event.key !== "Escape") return;
+    event.preventDefault();
+    choose({ cell });
+  };
   const placing = field.size > size
     ? " Each cell is drawn where it lies, though it sees the whole picture."
     : ` A cell is drawn at the centre of the ${field.size}×${field.size} pixels that it sees.`;
@@ -64,7 +70,7 @@ export function showSupport(view, classes, choose) {
 }
 
 // The cell that an arrow key leads to, or null for other keys.
-export function stepCell({ cell, model }, key) {
+function stepCell({ cell, model }, key) {
   const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[key];
   if (!step) return null;
   return cell ? cell.map((at, axis) => Math.min(Math.max(at + step[axis], 0), model.input_grid[axis] - 1)) : [0, 0];

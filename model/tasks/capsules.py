@@ -1,8 +1,13 @@
 """Measures of capsules that come out of a graph."""
 
+from typing import Any
+
 import numpy as np
 
 from capsnet.model.arrays import Floats
+from capsnet.model.images.png import to_data_url
+
+_ORANGE = 255, 157, 46
 
 
 def lengths_of(capsules: Floats) -> Floats:
@@ -32,3 +37,11 @@ def lifts_of(couplings: Floats) -> Floats:
     """Couplings [T, I, J] as multiples of the uniform one that routing starts from."""
     lifts: Floats = couplings / couplings[0, 0, 0]
     return lifts.round(2)
+
+
+def map_of(name: str, lengths: Floats, start: float, cell: float) -> dict[str, Any]:
+    """Lengths [rows, columns] as the explorer page lays them over a picture, with the first cell at `start`."""
+    pixels = np.empty((*lengths.shape, 4), np.uint8)
+    pixels[..., :3], pixels[..., 3] = _ORANGE, np.rint(255 * lengths)
+    bounds = start, start, start + cell * lengths.shape[1], start + cell * lengths.shape[0]
+    return {"name": name, "image": to_data_url(pixels), "bounds": bounds, "longest": round(float(lengths.max()), 3)}

@@ -3,14 +3,14 @@
 import base64
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from PIL import Image
 
 from capsnet.model.checkpoint.card import Card
-from capsnet.model.images.decode import Opened, Picture, decode
-from capsnet.model.options import Preprocess
+from capsnet.model.images.decode import ImageSource, Opened, Picture, decode
+from capsnet.model.options import MAX_PIXELS, Preprocess
 from capsnet.model.tasks.base import Model, Task
 
 
@@ -33,6 +33,11 @@ class Exploration:
     answer: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class _ForPreview(Opened):
+    for_task: Opened = field(kw_only=True)  # the same upload, which the task takes at a smaller scale
+
+
 class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
     def __init__(self, model: Model, query: ExploreQuery) -> None:
         super().__init__(model, query)
@@ -40,8 +45,20 @@ class Explore(Task[Opened, tuple[dict[str, Any], Any], Exploration]):
         self._task = self._api.explorer_query(query.preprocess).task(model)
         self.heavy, self.kept_side = self._task.heavy, self._task.kept_side
 
+    def open(self, image: ImageSource, max_pixels: int = MAX_PIXELS) -> Opened:
+        """The task gets the very pixels that its own route would, even where those are too few for a preview."""
+        own = self._task.open(image, max_pixels)
+        if own.kept_side >= self.kept_side:
+            return own
+        shown = super().open(image, max_pixels)
+        cost = replace(shown.cost, work=shown.cost.work + own.cost.work)
+        if shown.image.size == own.image.size:  # so one decoding serves both
+            own = replace(own, image=shown.image)
+        return _ForPreview(shown.image, shown.size, shown.kept_side, cost, for_task=own)
+
     def prepare(self, source: Opened) -> tuple[dict[str, Any], Any]:
-        return preview(decode(source), self._api.preview_side), self._task.prepare(source)
+        own = source.for_task if isinstance(source, _ForPreview) else source
+        return preview(decode(source), self._api.preview_side), self._task.prepare(own)
 
     def infer(self, inputs: Sequence[tuple[dict[str, Any], Any]]) -> list[Exploration]:
         return [

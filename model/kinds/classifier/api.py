@@ -9,7 +9,7 @@ from pydantic import Field
 
 from capsnet.model.checkpoint.attributes import Attribute
 from capsnet.model.images.preprocess import Prepared
-from capsnet.model.kinds.classifier.architecture import ReceptiveField
+from capsnet.model.kinds.classifier.architecture import Architecture, ReceptiveField
 from capsnet.model.kinds.classifier.card import ClassifierArchitecture, ClassifierCard
 from capsnet.model.kinds.classifier.results import Capsules, Classification, Explanation, Routing
 from capsnet.model.kinds.classifier.task import Classify, ClassifyQuery, ReconstructQuery
@@ -17,7 +17,7 @@ from capsnet.model.options import MAX_ITERATIONS, POSE_DIM, Method, Preprocess
 from capsnet.model.results import Grid, fields
 from capsnet.model.tasks.api import Api, BoxParameters, ImageRoute, Info, InkParameters, Parameters, Signature
 from capsnet.model.tasks.base import Model, Query
-from capsnet.model.tasks.capsules import input_shares, lengths_of, lifts_of
+from capsnet.model.tasks.capsules import input_shares, lengths_of, lifts_of, map_of
 
 _CLASSES_SHOWN, _INPUTS_SHOWN = 10, 12  # as the explorer page shows them
 
@@ -109,6 +109,7 @@ class ClassifierApi(Api):
             "contributions": None,
             "iteration_contributions": explanation.iteration_contributions.round(4),
             "iteration_lengths": lengths_of(routing.iteration_poses).round(4),
+            "maps": _layer_maps(task.architecture, routing),
             "inputs": {
                 "indices": indices,
                 "lengths": routing.input_lengths[indices].round(2),
@@ -116,3 +117,14 @@ class ClassifierApi(Api):
                 "lifts": lifts_of(routing.couplings.take(indices, axis=1)),
             },
         }
+
+
+def _layer_maps(a: ClassifierArchitecture, routing: Routing) -> list[dict[str, Any]]:
+    """One for each type of each convolutional capsule layer, in the pixels of the network's input."""
+    maps = []
+    for k, layer in enumerate(routing.conv_layers, 1):
+        assert isinstance(a, Architecture)
+        field = replace(a, conv_capsules=a.conv_capsules[:k], classes=1).receptive_field
+        start, lengths = field.offset + (field.size - field.stride) / 2, layer.output_lengths.reshape(layer.output_grid)
+        maps += [map_of(f"layer {k} #{t}", lengths[..., t], start, field.stride) for t in range(lengths.shape[2])]
+    return maps

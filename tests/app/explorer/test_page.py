@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from capsnet.model import Predictor
 from capsnet.model.checkpoint.folder import Checkpoint
 from tests.app.explorer.visiting import (
     ANSWERS,
+    PHONE,
     SEVEN_STROKE,
     THREE_STROKE,
     answered,
@@ -46,8 +48,7 @@ def test_the_answer_follows_the_drawing(page):
 
 @chromium_only
 def test_a_finger_draws_on_a_phone(browser, server):
-    phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
-    with visit(browser, server.url, **phone) as page:
+    with visit(browser, server.url, **PHONE, color_scheme="dark") as page:
         expect(page.locator("#label")).to_have_text("4")
         screen = page.context.new_cdp_session(page)
         for kind, (x, y) in zip(("touchStart", "touchMove", "touchMove"), on_pad(page, SEVEN_STROKE), strict=True):
@@ -143,7 +144,7 @@ def test_the_copied_code_runs_and_the_arrays_download(page, tmp_path, capsys, mo
 
     assert b'"label":"7"' in subprocess.run(copied("#copy-curl"), shell=True, capture_output=True).stdout
     exec(copied("#copy-python") + "\nclient.close()", {})
-    assert capsys.readouterr().out == "7 (10, 16) (3, 1152, 10)\n"
+    assert capsys.readouterr().out == "7 ok (10, 16) (3, 1152, 10)\n"
     with page.expect_download() as download:
         page.click("#download")
     assert np.load(io.BytesIO(download.value.path().read_bytes()))["couplings"].shape == (3, 1152, 10)
@@ -250,7 +251,7 @@ def test_the_code_for_a_drawing_needs_no_file(page, tmp_path, capsys):
     assert b'"label":"3"' in subprocess.check_output(page.locator("#snippet").text_content(), shell=True, cwd=tmp_path)
     page.click("#copy-python")
     exec(page.locator("#snippet").text_content() + "\nclient.close()", {})
-    assert capsys.readouterr().out.startswith("3 (10, 16)")
+    assert capsys.readouterr().out.startswith("3 ")
 
 
 def test_the_preview_is_the_picture_as_the_service_read_it(page):
@@ -312,14 +313,20 @@ def test_a_pretrained_models_support_covers_the_photo(browser):
 
 
 @chromium_only
-def test_a_measured_angle_is_an_arrow_and_its_slider_turns_the_pose(browser):
+def test_a_measure_is_the_headline_and_an_arrow_and_its_slider_turns_the_pose(browser, tmp_path, monkeypatch, capsys):
     expected = Predictor(MEASURER).capsules(needle(2.5))
     reading, margin = expected.attributes["reading"], expected.margins["reading"]
     with Server(MEASURER) as server, visit(browser, server.url) as page:
         choose_file(page, encoded(Image.fromarray(needle(2.5))))
-        expect(page.locator("#measures dt")).to_have_text(["reading", "width"])
-        shown = page.locator("#measures dd").first.text_content().split("±")
+        expect(page.locator("#label")).to_have_text(re.compile(r"^reading \S+\s±\s\S+, width "))
+        shown = re.findall(r"[\d.]+", page.locator("#label").text_content())[:2]
         assert [*map(float, shown)] == pytest.approx([reading, margin], abs=0.011)
+        expect(page.locator("#status")).not_to_contain_text("likely")
+        monkeypatch.chdir(tmp_path)
+        Image.fromarray(needle(2.5)).save("picture.png")
+        page.click("#copy-python")
+        exec(page.locator("#snippet").text_content() + "\nclient.close()", {})
+        assert capsys.readouterr().out.startswith(f"{{'reading': {reading}")
         picture, arrow, wedge = (
             page.locator(f"#upload {part}").bounding_box() for part in ("image", ".arrow", ".wedge")
         )
@@ -336,7 +343,7 @@ def test_a_measured_angle_is_an_arrow_and_its_slider_turns_the_pose(browser):
         choose_file(page, encoded(Image.fromarray(needle(2.5))))
         expect(page.locator("#reconstruction")).to_be_visible()
         with page.expect_request("**/v1/reconstruct") as sent:
-            page.get_by_label("reading").press("End")
+            page.get_by_label("reading", exact=True).press("End")
         assert sent.value.post_data_json["pose"][:2] == pytest.approx(-expected.poses[0, :2], abs=1e-3)
         expect(page.locator("#named label").first).to_contain_text(f"{reading + 5:.2f}"[:-1])
 
@@ -393,4 +400,59 @@ def test_long_labels_stay_different(page):
 
     assert short([f"Speed limit sign of {n} kilometres an hour" for n in (30, 120)]) == ["…30…", "…120…"]
     assert short(["Speed limit 30", "Speed limit 120"]) == ["Speed limit 30", "Speed limit 120"]
-    assert len(set(short([f"{'a' * 20}{n}{'z' * 20}" for n in range(3)]))) == 3
+    assert short([f"{'a' * 20}{n}{'z' * 20}" for n in range(3)]) == ["…0…", "…1…", "…2…"]
+    defects = [(flaw, grade) for flaw in ("dent", "deep scratch", "rust", "chip") for grade in ("low", "high")]
+    for form in ("Surface defect - {} - {} severity", "surface_defect_{}_{}_severity", "SurfaceDefect{}{}Severity"):
+        cased = [[word.title() if "D" in form else word for word in defect] for defect in defects]
+        *names, other = short([*(form.format(*defect) for defect in cased), "No defect"])
+        assert other == "No defect" and max(map(len, names)) <= 24
+        assert all(flaw in name and grade in name for name, (flaw, grade) in zip(names, cased, strict=True))
+    assert len(set(short([f"{'a' * 20}{letter}{'z' * 20}" for letter in "bcd"]))) == 3
+
+
+def test_the_scripts_use_nothing_that_safari_15_4_lacks():
+    newer = (
+        r"\.(toSorted|toReversed|toSpliced|with|withResolvers|groupBy|fromAsync|roundRect)\(|\(\?<[=!]|AbortSignal\."
+    )
+    scripts = list((Path(__file__).parents[3] / "app/explorer").rglob("*.js"))
+    assert scripts and [script.name for script in scripts if re.search(newer, script.read_text("utf-8"))] == []
+
+
+def test_several_digits_lead_to_the_reader_and_the_drawing_comes_back_whole(page):
+    def drawing():
+        return page.locator("#pad").evaluate("pad => pad.toDataURL()")
+
+    page.select_option("#model", "numbers")
+    for start, stroke in ((0.1, SEVEN_STROKE), (0.35, THREE_STROKE), (0.6, SEVEN_STROKE)):
+        draw(page, [(start + 0.3 * x, y) for x, y in stroke], steps=1)
+    answered(page, "737")
+    before = drawing()
+    page.select_option("#model", "digits")
+    page.locator("#several").get_by_role("button", name="numbers").click()
+    answered(page, "737")
+    assert drawing() == before
+
+
+def test_no_ink_lies_past_the_pads_edge(page):
+    draw(page, [(0.9, 0.3), (1.5, 0.3), (1.5, 0.7), (0.9, 0.7)], steps=2)
+    page.select_option("#model", "numbers")
+    url = page.locator("#pad").evaluate("pad => pad.toDataURL()")
+    ink = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("L")) < 128
+    assert 550 < np.flatnonzero(ink.any(axis=0)).max() <= 400 + 160 and not ink[120].any()
+
+
+@chromium_only
+def test_the_pad_shows_a_chosen_picture_and_a_swipe_scrolls_past_it(browser, server):
+    with visit(browser, server.url, **PHONE) as page:
+        answered(page, "4")
+        expect(page.locator("#cover-image")).to_have_attribute("src", "explorer/samples/4.png")
+        choose_file(page, SEVEN.read_bytes())
+        answered(page, "7")
+        expect(page.locator("#cover-image")).to_have_attribute("src", re.compile("^data:image/jpeg"))
+        draw(page, THREE_STROKE, steps=1)  # nor does a mouse draw over a file
+        screen, swipe = page.context.new_cdp_session(page), on_pad(page, [(0.5, y / 10) for y in range(9, 1, -1)])
+        for k, (x, y) in enumerate(swipe):
+            touch = {"type": "touchMove" if k else "touchStart", "touchPoints": [{"x": x, "y": y}]}
+            screen.send("Input.dispatchTouchEvent", touch)
+        expect(page.locator("header")).not_to_be_in_viewport()
+        answered(page, "7")

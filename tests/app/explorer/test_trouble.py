@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from functools import partial
 
 import pillow_heif
 import pytest
@@ -16,6 +17,10 @@ def hold_answers(page):
     held = []
     page.route(ANSWERS, lambda route: held.append(route))
     return held
+
+
+def gateways_page(status, route):
+    route.fulfill(status=status, content_type="text/html", body="<html>Sign in</html>")
 
 
 def test_a_slow_link_carries_one_small_answer_at_a_time(page):
@@ -104,6 +109,40 @@ def test_a_proxys_refusal_is_put_in_words(page):
     expect(page.get_by_role("alert")).to_contain_text("did not answer in time")
     page.get_by_role("button", name="Try again").click()
     answered(page, "7")
+    for status, words in ((403, "refused the request, with status 403"), (200, "answered in its place")):
+        page.route(ANSWERS, partial(gateways_page, status), times=1)
+        choose_file(page, SEVEN.read_bytes())
+        expect(page.get_by_role("alert")).to_contain_text(words)
+
+
+def test_a_failed_request_for_detail_leaves_the_answer(page):
+    page.route(ANSWERS, partial(gateways_page, 502), times=1)
+    page.locator("#support").press("ArrowDown")
+    expect(page.get_by_role("alert")).to_be_visible()
+    answered(page, "4")
+    expect(page.locator("#links-caption")).to_contain_text("have not come")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#numbers")).to_contain_text("0,0 #")
+
+
+def test_a_picture_on_its_way_is_named_on_an_empty_page(page):
+    hold_answers(page)
+    page.click("#clear")
+    choose_file(page, SEVEN.read_bytes(), "slow.png")
+    expect(page.locator("#status")).to_have_text("Waiting for the answer to slow.png.")
+    expect(page.locator("#waiting")).not_to_contain_text("Out of date")
+
+
+@chromium_only
+def test_other_weights_are_described_anew(page):
+    def as_before(route):
+        listed = route.fetch().json()
+        listed["models"][0] |= {"model_version": "earlier", "input_size": 99}
+        route.fulfill(json=listed)
+
+    page.route("**/v1/models", as_before, times=1)
+    page.reload()
+    expect(page.locator("#support image")).to_have_attribute("width", "28")
 
 
 @chromium_only

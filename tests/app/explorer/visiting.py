@@ -11,6 +11,7 @@ SEVEN_STROKE = [(0.25, 0.2), (0.72, 0.2), (0.42, 0.85)]
 THREE_STROKE = [(0.3, 0.22), (0.5, 0.15), (0.66, 0.3), (0.45, 0.48), (0.68, 0.64), (0.52, 0.84), (0.28, 0.78)]
 # For a test that needs what only Chromium lets a test do.
 chromium_only = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="package")
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 ANSWERS = "**/v1/explore?*"
 
 
