@@ -8,6 +8,7 @@ const DOUBTS = {
   unfamiliar: "this is unlike the training images",
   unclear: "part of it is unclear",
   faint: "a digit is far fainter than the ink around it",
+  faint: "a digit is so faint that it may show through from the back",
   does_not_fit: "this is too long for one number",
   ambiguous_separator: "the separator may mark thousands or decimals",
   several_numbers: "there is more than one number",

@@ -65,6 +65,7 @@ function showThings({ model, things, preview, chosen, zoomed }, choose) {
   const isNear = ({ x, y }) => 2 * Math.abs(x - things[chosen].x) < width * pixel && 2 * Math.abs(y - things[chosen].y) < height * pixel;
   const inView = part ? things.filter(isNear) : things;
   const isCrowded = inView.length * LABEL_ROOM > width * height;
+  picture.classList.toggle("crowded", isCrowded);
   const labels = (isCrowded ? [things[chosen]] : inView).map(({ label, reason, box: [x, y] }) => svg(
     "text",
     { x, y: Math.max(y - 3 * pixel, picture.viewBox.baseVal.y + 13 * pixel), class: reason ? "doubtful" : "" },

@@ -214,10 +214,10 @@ function download(shown) {
 
 // Buttons for the served models that take several digits.
 function offers() {
-  const suited = { "as one number": ({ kind }) => kind === reading, "one by one": (one) => one.kind === finding && isOfDigits(one) };
+  const suited = { "Read them as one number": ({ kind }) => kind === reading, "Find each one": (one) => one.kind === finding && isOfDigits(one) };
   const buttons = Object.entries(suited).flatMap(([how, suits]) => models.filter(suits).slice(0, 1).map((model) =>
-    html("button", { click: () => useModel(model) }, `${how}: ${model.name}`)));
-  return buttons.length ? ["Several digits? Read them ", ...buttons] : ["This model reads one digit. Several need a reader or a finder."];
+    html("button", { title: `With ${model.name}`, click: () => useModel(model) }, how)));
+  return buttons.length ? ["Several digits? ", ...buttons] : ["This model reads one digit. Several need a reader or a finder."];
 }
 
 function begin([listed, allowed]) {

@@ -428,7 +428,7 @@ def test_several_digits_lead_to_the_reader_and_the_drawing_comes_back_whole(page
     answered(page, "737")
     before = drawing()
     page.select_option("#model", "digits")
-    page.locator("#several").get_by_role("button", name="numbers").click()
+    page.locator("#several").get_by_role("button", name="as one number").click()
     answered(page, "737")
     assert drawing() == before
 
