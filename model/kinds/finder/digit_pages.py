@@ -205,7 +205,7 @@ class Page:
         if kind == "digit" and not printed and random.random() < 0.35:
             digit = tokens[0].character
             return stamp(digit, pick(pick(self._pictures, random)[digit], random), height, angle, random)
-        hand = Hand(self._sources, random, pick(_PRINTED if printed else _WRITTEN, random))
+        hand = Hand(self._sources, random, pick(_PRINTED if printed else _WRITTEN, random), in_numbers=True)
         # A steep slant would pass for a turn, and digits may touch but not overlap.
         hand.slant, hand.joins, hand.gap = 0.5 * hand.slant, 0.3 * hand.joins, max(hand.gap, 10)
         pen = 0.1 if hand.style == "dots" else _spread(0.02, 0.19 if kind in ("digit", "sign") else 0.13, random)

@@ -20,7 +20,7 @@ _OLD_STYLE |= {"6": (-22, 0), "7": (18, 42), "8": (-12, 0), "9": (22, 48)}
 
 
 class Hand:
-    def __init__(self, sources: Sources, random: Generator, style: str | None = None) -> None:
+    def __init__(self, sources: Sources, random: Generator, style: str | None = None, in_numbers: bool = False) -> None:
         """`style` is one of those above, or "forms" for pen paths that are clear even alone."""
         self._sources, self._random = sources, random
         self.style = style = style or pick(_STYLES, random)
@@ -32,7 +32,8 @@ class Hand:
         self._old_style = random.uniform(0.3, 1.3) if random.random() < 0.25 and not self.prints else 0.0
         self._bend = pick((0.5, 3 + 4 * self._care, 3 + 4 * self._care), random)
         self._hooks = pick((0, 0, 0.15, 0.5), random)
-        self._tall_ones = not self.prints and random.random() < 0.15  # bare strokes, which outgrow the other digits
+        # Bare strokes that outgrow the other digits. A digit on its own has none to outgrow.
+        self._tall_ones = in_numbers and not self.prints and random.random() < 0.15
         self._paths: dict[str, str] = {}  # the form that this hand usually gives each digit
         upright = (self.prints and style != "segments") or random.random() < 0.3
         self.slant = random.normal(0, 0.03) if upright else float(np.clip(random.normal(0.2, 0.25), -0.35, 0.9))

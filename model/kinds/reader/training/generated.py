@@ -47,7 +47,7 @@ class DrawnField:
 
 
 def draw_field(sources: Sources, random: Generator) -> DrawnField:
-    hand = Hand(sources, random)
+    hand = Hand(sources, random, in_numbers=True)
     if hand.style != "segments" and random.random() < _ONLY_THE_BACK:  # a display's 2 would be a 5
         return _seen_through(hand, random)
     pitch = random.uniform(75, 190) if random.random() < _BOXED_SHARE else None
