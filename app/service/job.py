@@ -12,7 +12,7 @@ from capsnet.app.settings import Settings
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import Opened
 from capsnet.model.results import Failure
-from capsnet.model.system.allocator import limited_growth
+from capsnet.model.system.allocator import limited_growth, release_freed_memory
 from capsnet.model.tasks.base import Task, attempt, infer_each
 
 # Work is counted in pixels to decode.
@@ -122,6 +122,8 @@ class Job:
 
     def _prepare(self, source: object) -> Any:
         source = self._open(source) if isinstance(source, bytes) else source
+        if self.is_huge:
+            release_freed_memory()  # what earlier requests left would add to its peak
         with decoding_limits(self._settings, source):
             return self.task.prepare(source)
 

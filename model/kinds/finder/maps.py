@@ -34,7 +34,7 @@ from capsnet.model.options import INPUT_DIM, POSE_DIM
 SHORTEST = 0.05  # a shorter capsule names no thing, so this is the least threshold
 WORTH_ROUTING = 0.02  # the length, at a glance, from which a cell is routed
 MOST_CAPSULES = 400_000  # that name a thing in one picture: about 50,000 things
-_TILE = 1024  # pixels on a side that the network takes at once, with `REACH` more around them
+_TILE = 768  # pixels on a side that the network takes at once, with `REACH` more around them
 _ROUTED_AT_ONCE = 512
 # Two capsules name one thing if its two centres are within this share of its size, and its two sizes within this ratio.
 _SAME_PLACE, _SAME_SIZE = 0.33, 1.8
