@@ -16,6 +16,7 @@ from benchmarks.load import processor
 from capsnet.model.checkpoint.folder import Checkpoint
 from capsnet.model.data.listing import list_samples
 from capsnet.model.engines.onnx import OnnxEngine
+from capsnet.model.images.decode import decode
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.finder.card import COARSEST, LENGTH, WINDOW, FinderArchitecture, FinderCard
 from capsnet.model.kinds.finder.evaluation import FinderEvaluator
@@ -23,6 +24,7 @@ from capsnet.model.kinds.finder.maps import Mapper
 from capsnet.model.kinds.finder.network import FinderNetwork
 from capsnet.model.kinds.finder.task import FindQuery
 from capsnet.model.kinds.finder.training import trainer as training
+from capsnet.model.kinds.finder.views import Pyramid
 from capsnet.model.nn.routing import Iterations, ending_in
 from capsnet.model.options import INPUT_DIM, POSE_DIM
 from capsnet.model.recipe import Recipe
@@ -61,7 +63,7 @@ class PlainHead(FinderNetwork):
 def train(data: Path, head: str, out: Path) -> None:
     """A finished run is left as it is."""
     recipe = Recipe((str(data),), preset="finder", iterations=1 if head == "one-iteration" else None)
-    training.FinderNetwork = PlainHead if head == "plain" else FinderNetwork  # type: ignore[attr-defined, misc]
+    training.FinderNetwork = PlainHead if head == "plain" else FinderNetwork  # type: ignore[attr-defined, assignment]
     with claim_hardware("auto", "auto", compile=False) as hardware:
         run.train(recipe, out, hardware, resume=True)
 
@@ -88,7 +90,8 @@ def times(checkpoint: Checkpoint, data: Path) -> str:
     sparse = Mapper(model.engine, card)
     every, taken, differing = replace(sparse, worth_routing=0), [], 0
     for sample in (one for one in tests if not one.left_out):
-        picture = task.prepare(task.open(sample.source))
+        decoded = decode(task.open(sample.source))
+        picture = Pyramid(decoded.pixels, (decoded.width, decoded.height), a.channels)
         scale = card.framing.scales(a.size, max(picture.size))[:1]
         width, height = (COARSEST * -int(-side * scale[0] // COARSEST) for side in picture.size)
         marks = [time.process_time()]
@@ -99,8 +102,9 @@ def times(checkpoint: Checkpoint, data: Path) -> str:
             things = mapper.things(picture, scale)
             found.append(things[np.flatnonzero(things.lengths >= card.calibration.present)])
         taken.append(np.diff([*marks, time.process_time()]))
-        same = np.array_equal(*(each.classes for each in found))
-        differing += not (same and np.allclose(*(each.centres for each in found), atol=0.5))
+        some, whole = found
+        same = np.array_equal(some.classes, whole.classes)
+        differing += not (same and np.allclose(some.centres, whole.centres, atol=0.5))
     ms = [1000 * median(column) for column in np.array(taken).T]
     return (
         f"plain head {ms[0]:.1f} ms, capsules {ms[1]:.1f} ms ({ms[1] / ms[0]:.2f} times), routing every cell "

@@ -47,8 +47,8 @@ class Capsules:
     classes: Integers  # [N]
     lengths: Floats  # [N]
     poses: Floats  # [N, 16]
-    centres: Floats  # [N, 2]
-    extents: Floats  # [N, 3]: the box's width and height, and the length from tail to head
+    centres: Raster  # [N, 2]
+    extents: Raster  # [N, 3]: the box's width and height, and the length from tail to head
     windows: Raster  # [N, 4]: the box of the cells that routed to it
     inputs: Floats  # [N, I, 8]: the primary capsules that routed to it, or [N, 0, 8] unless they were asked for
     rivals: Floats  # [N]: the length of the longest capsule of another class that names the same thing
