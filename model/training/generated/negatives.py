@@ -209,8 +209,8 @@ def _noise(random: Generator) -> Raster:
     roughness = random.uniform(0.5, 1.3)
     total: Raster = np.zeros((2, 2), np.float32)
     for octave in range(4):
-        total = cv2.resize(total, (4 << octave,) * 2, interpolation=cv2.INTER_CUBIC)
-        total += random.standard_normal(total.shape, np.float32) * roughness**octave
+        finer: Raster = random.standard_normal((4 << octave,) * 2, np.float32) * roughness**octave
+        total = cv2.add(cv2.resize(total, finer.shape, interpolation=cv2.INTER_CUBIC), finer)
     return cv2.resize(total / float(total.std()), (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
 
 
