@@ -1,12 +1,13 @@
 """The public surface, a line for each thing that a program may rely on.
 
-`python -m tests.surface` prints it, for the fixture of a release.
+`python -m tests.surface` prints the part of it that the docs show, for the fixture of a release.
 """
 
 import dataclasses
 import inspect
 import re
 from importlib import import_module
+from pathlib import Path
 
 import httpx
 import torch
@@ -18,10 +19,24 @@ from tests.processes import Server, capsnet
 MODULES = ["capsnet.model", "capsnet.model.nn", "capsnet.model.training", "capsnet.app.client"]
 MODEL = "/v2/models/digits"
 PAGES = ["/", "/docs", "/v2", "/v2/health/live", "/v2/health/ready", MODEL, f"{MODEL}/ready", "/v1/models/digits"]
+DOCS = Path(__file__).parents[1] / "docs"
+UNDOCUMENTED_CALLS = r"\(self\b|\.forward\b|\.close\b|(CapsuleNetwork|CapsnetError)\(|\(options at "
 
 
 def surface(http):
     return {*routes(http), *replies(http), *metrics(http), *commands(), *settings(), *python_names()}
+
+
+def documented(lines):
+    """Without the Python names that no page of the docs has, and without the layers that a model's card lists."""
+    words = set(re.findall(r"\w+", " ".join(page.read_text() for page in DOCS.glob("*.md"))))
+
+    def is_shown(line):
+        if line.startswith("python"):
+            return set(re.findall(r"(?<=[.(])\w+", line)) <= words and not re.search(UNDOCUMENTED_CALLS, line)
+        return "architecture." not in line
+
+    return set(filter(is_shown, lines))
 
 
 def routes(http):
@@ -108,4 +123,4 @@ def parameters(path, function):
 
 if __name__ == "__main__":
     with Server() as server, httpx.Client(base_url=server.url, timeout=60) as client:
-        print(*sorted(surface(client)), sep="\n")
+        print(*sorted(documented(surface(client))), sep="\n")

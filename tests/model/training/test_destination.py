@@ -97,7 +97,7 @@ def test_a_runs_list_is_replaced_unless_it_is_the_data_or_was_corrected(tmp_path
     train()
     train()
     with pytest.raises(CapsnetError, match="overwrite the input"):
-        train(replace(RECIPE, data=str(splits := tmp_path / "splits.csv")))
+        train(replace(RECIPE, sources=(str(splits := tmp_path / "splits.csv"),)))
     splits.write_bytes(splits.read_bytes().replace(b",7,", b",1,"))
     os.utime(splits, (later := splits.stat().st_mtime + 60, later))
     with pytest.raises(CapsnetError, match=r"would overwrite .*splits\.csv"):

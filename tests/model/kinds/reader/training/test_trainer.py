@@ -131,7 +131,7 @@ def test_validation_answers_as_the_service_does(tmp_path):
     (tmp_path / "fields.csv").write_text("\n".join(["path,text,split", "seven.png,7,train", *rows]))
     served = Predictor(RECIPE.init).read_many(DIGIT_FILES)
     error = np.mean([reading.text != file.parent.name for reading, file in zip(served, DIGIT_FILES, strict=True)])
-    assert load(data=str(tmp_path / "fields.csv"), generate=0).validation_error() == error < 1
+    assert load(sources=(str(tmp_path / "fields.csv"),), generate=0).validation_error() == error < 1
 
 
 def test_a_few_fields_leave_the_calibration_as_it_was(caplog):
