@@ -21,7 +21,8 @@ from capsnet.model.training import run
 from capsnet.model.training.hardware import Hardware, claim_hardware
 from capsnet.model.training.state import read_progress, state_file
 from capsnet.model.training.trainer import RunInputs
-from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN, digit
+from tests.forms import number
+from tests.pictures import DIGIT_FILES, FIXTURES, SEVEN
 from tests.pretend_cuda import on_gpu, pretend_cuda
 
 FOLDER = FIXTURES / "format-2/reader"
@@ -127,8 +128,8 @@ def test_batch_normalisation_is_frozen_towards_the_end():
 
 def test_validation_answers_as_the_service_does(tmp_path):
     rows = [f"{file},{file.parent.name},validation" for file in DIGIT_FILES]
-    digit(7).save(tmp_path / "seven.png")  # a copy of a validation image would leave that one out
-    (tmp_path / "fields.csv").write_text("\n".join(["path,text,split", "seven.png,7,train", *rows]))
+    number("77").save(tmp_path / "seven.png")  # a copy of a validation image would leave that one out
+    (tmp_path / "fields.csv").write_text("\n".join(["path,text,split", "seven.png,77,train", *rows]))
     served = Predictor(RECIPE.init).read_many(DIGIT_FILES)
     error = np.mean([reading.text != file.parent.name for reading, file in zip(served, DIGIT_FILES, strict=True)])
     assert load(sources=(str(tmp_path / "fields.csv"),), generate=0).validation_error() == error < 1
