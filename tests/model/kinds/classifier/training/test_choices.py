@@ -52,5 +52,5 @@ def test_characters_and_directions_are_never_mirrored(labels, channels, kind):
     ],
 )
 def test_what_may_be_measured_is_never_changed(options, kind):
-    recipe, data = Recipe(("folder",), **options), SimpleNamespace(labels=("cat", "dog"), parts=None)
+    recipe, data = Recipe(("folder",), **options), SimpleNamespace(labels=("cat", "dog"), parts=None, train=[])
     assert defaults.choose_augmentation(recipe, data, "resize", choose_measures(recipe, None)) == kind
