@@ -54,7 +54,7 @@ def find(
         if json:
             readings.print_json(rows)
         elif csv:
-            findings.print_things(rows, directed=bool(task.card.angle))
+            findings.print_things(rows, directed=bool(task.card.angle), box=task.query.box)
         elif counts:
             findings.print_counts(rows, task.card.labels)
         else:

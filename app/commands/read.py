@@ -69,7 +69,7 @@ def read(
         elif queries:
             readings.print_form_table(rows, list(queries))
         else:
-            readings.print_table(rows)
+            readings.print_table(rows, query.box)
     if queries and not reference:
         hint = f"every field is uncertain, as nothing confirms its place. To get `ok`, {GIVE_A_REFERENCE}"
         print(f"capsnet: {hint}", file=sys.stderr)

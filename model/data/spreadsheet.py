@@ -12,6 +12,7 @@ from pathlib import Path
 from capsnet.model.data.text import listed
 from capsnet.model.errors import CapsnetError
 
+ONLY_BOX = "only_box"  # the column that `--box` adds to a table of answers
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20_000  # characters from the start
 
@@ -66,6 +67,10 @@ def parse_rows(content: bytes, file: str, columns: list[Column], encoding: str |
     except csv.Error as error:
         raise CapsnetError(f"{file} is not valid CSV ({error}): check its quotation marks") from None
     header, rows = dict(lines)[header_line], []
+    if ONLY_BOX in header:
+        raise CapsnetError(
+            f"{file} is about only a box of each image: crop the images to it, and make the table without --box"
+        )
     headings = {column.name: header[index] for column, index in places.items()}
     others = {heading: index for index, heading in enumerate(header) if heading and index not in places.values()}
     for line, cells in lines:

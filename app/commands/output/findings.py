@@ -1,15 +1,15 @@
 """The output of `capsnet find`."""
 
-import csv
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from capsnet.app.commands.output.table import start_table
 from capsnet.app.commands.pages import Place
+from capsnet.model.arrays import Bounds
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.decode import decode
@@ -41,14 +41,13 @@ def print_lines(rows: Rows) -> None:
         print(printable(f"{place}: {answer}"))
 
 
-def print_things(rows: Rows, directed: bool) -> None:
+def print_things(rows: Rows, directed: bool, box: Bounds | None) -> None:
     """An empty picture's row has a status too, so that it is not taken for a person's word that nothing is there."""
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(header := _COLUMNS + _OF_A_DIRECTION * directed)
+    print_row = start_table(header := _COLUMNS + _OF_A_DIRECTION * directed, box)
     for place, result in rows:
         things = [] if isinstance(result, Failure) else [_cells(thing) for thing in result.objects]
         for cells in things or [["", result.status, *[""] * (len(header) - 3)]]:
-            table.writerow([spreadsheet_text(str(place)), *cells])
+            print_row([spreadsheet_text(str(place)), *cells])
 
 
 def _cells(thing: Thing) -> list[str]:
@@ -60,15 +59,17 @@ def _cells(thing: Thing) -> list[str]:
 
 
 def print_counts(rows: Rows, labels: Sequence[str]) -> None:
-    table, fixed = csv.writer(sys.stdout, lineterminator="\n"), ["path", "status", "count", "uncertain", "error"]
-    table.writerow(map(spreadsheet_text, fixed + [f"class {label}" if label in fixed else label for label in labels]))
+    fixed = ["path", "status", "count", "uncertain", "error"]
+    print_row = start_table(
+        map(spreadsheet_text, fixed + [f"class {label}" if label in fixed else label for label in labels])
+    )
     for place, result in rows:
         cells: list[object]
         if isinstance(result, Failure):
             cells = ["", "", spreadsheet_text(result.detail), *[""] * len(labels)]
         else:
             cells = [result.count, int(result.uncertain.sum()), "", *result.counts.values()]
-        table.writerow([spreadsheet_text(str(place)), result.status, *cells])
+        print_row([spreadsheet_text(str(place)), result.status, *cells])
 
 
 def drawing_files(places: Sequence[Place], paths: Sequence[Path], folder: Path) -> dict[Place, Path]:

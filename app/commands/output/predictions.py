@@ -1,9 +1,7 @@
 """The output of `capsnet predict`."""
 
-import csv
 import io
 import logging
-import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from capsnet.app.api.replies import to_json
+from capsnet.app.commands.output.table import start_table
+from capsnet.model.arrays import Bounds
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.kinds.classifier.card import ClassifierCard
 from capsnet.model.kinds.classifier.results import Capsules, Classification
@@ -30,7 +30,7 @@ def write_predictions(rows: Rows, task: Classify, form: Literal["text", "json", 
     if isinstance(form, Path):
         _write_archive(rows, task, form)
     elif form == "csv":
-        _print_table(rows, task.card)
+        _print_table(rows, task.card, task.query.box)
     elif form == "json":
         for path, result in rows:
             print(to_json({"path": printable(path), **fields(result)}).decode())
@@ -66,12 +66,13 @@ def _line(path: str, result: Classification | Failure, card: ClassifierCard) -> 
     return printable(f"{path}: {answer}")
 
 
-def _print_table(rows: Rows, card: ClassifierCard) -> None:
-    table = csv.writer(sys.stdout, lineterminator="\n")
+def _print_table(rows: Rows, card: ClassifierCard, box: Bounds | None) -> None:
     labels = card.labels
     fixed = ["path", "status", "present" if card.calibration.several else "label", "confidence", "error"]
     fixed += [a.name + suffix for a in card.measures for suffix in ("", "_margin")]
-    table.writerow(map(spreadsheet_text, fixed + [f"class {label}" if label in fixed else label for label in labels]))
+    print_row = start_table(
+        map(spreadsheet_text, fixed + [f"class {label}" if label in fixed else label for label in labels]), box
+    )
     for path, result in rows:
         if isinstance(result, Failure):
             cells = ["", "", spreadsheet_text(result.detail), *[""] * (2 * len(card.measures) + len(labels))]
@@ -80,7 +81,7 @@ def _print_table(rows: Rows, card: ClassifierCard) -> None:
             named = (result.attributes, result.margins) if isinstance(result, Capsules) else ()
             numbers = [*(each.get(a.name, "") for a in card.measures for each in named), *result.probabilities]
             cells = [spreadsheet_text(_answer(result, card)), confidence, "", *map(str, numbers)]
-        table.writerow([spreadsheet_text(path), result.status, *cells])
+        print_row([spreadsheet_text(path), result.status, *cells])
 
 
 def is_archive(file: Path) -> bool:

@@ -1,13 +1,13 @@
 """The output of `capsnet read`."""
 
-import csv
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable
 
 from capsnet.app.api.replies import to_json
+from capsnet.app.commands.output.table import start_table
 from capsnet.app.commands.pages import Place
+from capsnet.model.arrays import Bounds
 from capsnet.model.data.text import printable, spreadsheet_text
 from capsnet.model.errors import CapsnetError
 from capsnet.model.kinds.reader.results import PageReading, Reading
@@ -34,15 +34,14 @@ def print_json(rows: Iterable[tuple[Place, object]]) -> None:
         print(to_json({"path": printable(str(place.path)), "page": place.page, **fields(result)}).decode())
 
 
-def print_table(rows: Iterable[tuple[Place, Reading | Failure]]) -> None:
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(["path", "page", "text", "status", "reason", "confidence", "error"])
+def print_table(rows: Iterable[tuple[Place, Reading | Failure]], box: Bounds | None) -> None:
+    print_row = start_table(["path", "page", "text", "status", "reason", "confidence", "error"], box)
     for place, result in rows:
         if isinstance(result, Failure):
             cells = ["", result.status, None, None, spreadsheet_text(result.detail)]
         else:
             cells = [_number(result.text, _CHANGES_SPELLING), result.status, result.reason, _confidence(result), ""]
-        table.writerow([spreadsheet_text(str(place.path)), place.page, *cells])
+        print_row([spreadsheet_text(str(place.path)), place.page, *cells])
 
 
 def print_form_table(rows: Iterable[tuple[Place, PageReading | Failure]], names: list[str]) -> None:
@@ -51,8 +50,7 @@ def print_form_table(rows: Iterable[tuple[Place, PageReading | Failure]], names:
     [(commonest, count)] = Counter(header).most_common(1)
     if count > 1:
         raise CapsnetError(f"the table would have two columns named {commonest!r}: rename that field")
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(map(spreadsheet_text, header))
+    print_row = start_table(map(spreadsheet_text, header))
     for place, result in rows:
         if isinstance(result, Failure):
             cells = [*["", result.status] * len(names), spreadsheet_text(result.detail), *[""] * len(names)]
@@ -60,7 +58,7 @@ def print_form_table(rows: Iterable[tuple[Place, PageReading | Failure]], names:
             readings = result.fields.values()
             cells = [cell for one in readings for cell in (_number(one.text, _CHANGES_VALUE), one.status)]
             cells += ["", *map(_confidence, readings)]
-        table.writerow([spreadsheet_text(str(place.path)), place.page, *cells])
+        print_row([spreadsheet_text(str(place.path)), place.page, *cells])
 
 
 def _confidence(reading: Reading) -> str:

@@ -49,6 +49,9 @@ def test_a_box_picks_one_digit_out_of_two(tmp_path):
     written(3, written(7, sheet((600, 300)), 100, (0.2, 0.5)), 100, (0.7, 0.5)).save(tmp_path / "two.png")
     box = "--box", "330,60,510,240"
     assert capsnet("predict", "two.png", *box, cwd=tmp_path).stdout.startswith("two.png: 3 (confidence ")
+    (tmp_path / "two.csv").write_text(table := capsnet("predict", "two.png", *box, "--csv", cwd=tmp_path).stdout)
+    assert table.endswith(",330 60 510 240\n")
+    assert "only a box of each image" in capsnet("evaluate", "two.csv", cwd=tmp_path, status=1).stderr
     done = capsnet("explain", "two.png", "--box", "0,0,700,9", "--out", "figure.png", cwd=tmp_path, status=1)
     assert "reaches outside the image of 600x300" in done.stderr
 
