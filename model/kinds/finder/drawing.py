@@ -39,10 +39,13 @@ def drawn(picture: Picture, marks: Iterable[Mark], longest: int) -> bytes:
     draw, font, file = ImageDraw.Draw(image), ImageFont.load_default(13), io.BytesIO()
     for mark in marks:
         centre, box, arrow = (scale * np.asarray(each, float) for each in (mark.centre, mark.box, mark.arrow))
+        if np.isfinite(box).all():  # white beside each line, which shows on a ground of the mark's own colour
+            draw.rectangle((box + np.array([-1, -1, 1, 1])).tolist(), outline="white")
         if np.isfinite(arrow).all():
             head, barb = centre + arrow / 2, 0.12 * arrow[::-1] * (1, -1)
-            draw.line([*(centre - arrow / 2), *head], mark.colour, 2)
-            draw.polygon([*head, *(head - arrow / 4 + barb), *(head - arrow / 4 - barb)], mark.colour)
+            for colour, width in (("white", 4), (mark.colour, 2)):
+                draw.line([*(centre - arrow / 2), *(head - arrow / 8)], colour, width)
+            draw.polygon([*head, *(head - arrow / 4 + barb), *(head - arrow / 4 - barb)], mark.colour, "white")
         if np.isnan(box).any():
             box = np.concatenate([centre - _LEAST_NAMED / 2, centre + _LEAST_NAMED / 2])
             draw.ellipse(box.tolist(), outline=mark.colour, width=2)

@@ -87,4 +87,4 @@ def test_schemathesis_finds_no_fault(server, tmp_path):
     options = ["--checks", checks, "--seed", "0", "--max-examples", "20", "--phases", "examples,coverage,fuzzing"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0 and "Tested: 13" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "Tested: 14" in done.stdout, done.stdout + done.stderr
