@@ -39,7 +39,10 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 def shipped_names() -> list[str]:
     """The default model comes first."""
-    return sorted((card.parent.name for card in _SHIPPED.glob(f"*/{CARD}")), key=lambda name: (name != "digits", name))
+    return sorted(
+        (card.parent.name for card in _SHIPPED.glob(f"*/{CARD}")),
+        key=lambda name: (not name.startswith("digits"), name),
+    )
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,7 @@ def _is_a_place(name: str, data: Dataset) -> bool:
     grey, values = data.images[rows].mean(axis=1), [data.samples[row].values[name] for row in rows]
     contrast, places = np.abs(grey - np.median(grey, axis=(1, 2), keepdims=True)) + 1e-3, np.arange(grey.shape[1])
     centres = [contrast.sum(axis=axis) @ places / contrast.sum(axis=(1, 2)) for axis in (1, 2)]
-    with np.errstate(invalid="ignore", divide="ignore"):
+    with np.errstate(all="ignore"):
         return bool((np.abs(np.corrcoef([values, *centres])[0, 1:]) > _FOLLOWS).any())
 
 

@@ -12,6 +12,7 @@ from capsnet.model.arrays import Raster
 _AROUND = 4  # how far away other ink or print is compared
 _RULE = 1.5  # a level edge that is longer belongs to a rule, which may run through a character's box
 _OWN_EDGE, _OTHER_EDGE = 0.75, 3  # the length of edge by which a character is judged, and what lies around it
+_NARROWEST = 0.35  # a box is widened to this, since that of a 1 may lie within its stroke, and hold no edge
 _ROWS = 40  # taller characters are reduced to this height, so that steps compare alike at any resolution
 _STEEP_ENOUGH = 0.175  # of the steepest edges around. Show-through lies below, and pencil beside black print above.
 
@@ -30,7 +31,9 @@ def any_is_faint(pixels: Raster, boxes: Raster) -> bool:
     thickened = cv2.dilate(steps, np.ones((3, 1), np.uint8))
     rules = cv2.morphologyEx(thickened, cv2.MORPH_OPEN, np.ones((1, round(_RULE * height)), np.uint8), borderValue=(0,))
     own, least = cv2.subtract(steps, rules), _STEEP_ENOUGH * _steepest(steps, _OTHER_EDGE * height)
-    places = np.rint(scale * (boxes - (left, top, left, top))).clip(0).astype(int).tolist()
+    lacking = (_NARROWEST * height - scale * (boxes[:, 2:] - boxes[:, :2])).clip(0) / 2
+    places = scale * (boxes - (left, top, left, top)) + np.hstack([-lacking, lacking])
+    places = np.rint(places).clip(0).astype(int).tolist()
     return any(_steepest(own[y0:y1, x0:x1], _OWN_EDGE * height) < least for x0, y0, x1, y1 in places)
 
 

@@ -24,7 +24,8 @@ from capsnet.model.training.generated.wording import pick
 _BOXED_SHARE = 0.15
 # How often writing on the back of the paper is all that a field shows, and how often it shows behind a number.
 _ONLY_THE_BACK, _THE_BACK_TOO = 0.025, 0.05
-_SYMMETRIC = {*"018"}  # these digits are themselves in a mirror
+# In a mirror, 0, 1 and 8 are themselves, and 2 and 5 each other. To teach those as no digit casts doubt on real ones.
+_NO_DIGIT_MIRRORED = 3, 4, 6, 7, 9
 # How often a field with a number, and one without, is replaced by a scrap that the line finder may take for writing.
 _MISLED_BY_PAPER, _MISLED_BY_NOTHING = 0.012, 0.6
 
@@ -48,7 +49,7 @@ class DrawnField:
 
 def draw_field(sources: Sources, random: Generator) -> DrawnField:
     hand = Hand(sources, random, in_numbers=True)
-    if hand.style != "segments" and random.random() < _ONLY_THE_BACK:  # a display's 2 would be a 5
+    if hand.style != "segments" and random.random() < _ONLY_THE_BACK:
         return _seen_through(hand, random)
     pitch = random.uniform(75, 190) if random.random() < _BOXED_SHARE else None
     if pitch:
@@ -104,9 +105,7 @@ def _mirrored(writing: Writing) -> Writing:
 
 def _seen_through(hand: Hand, random: Generator) -> DrawnField:
     """Only a number on the back of the paper: mirrored, soft and faint. It is no number, but the field is not blank."""
-    tokens = wording.digits(random)[:6]
-    if {token.character for token in tokens} <= _SYMMETRIC:
-        tokens.append(wording.digit_token(pick((2, 3, 4, 5, 6, 7, 9), random)))
+    tokens = [wording.digit_token(pick(_NO_DIGIT_MIRRORED, random)) for _ in range(random.integers(1, 6))]
     writing = _mirrored(set_freely(tokens, hand, random))
     boxes, bounds = _boxes(writing)
     sheet = Sheet(frame(_as_found(bounds, False, random)))
