@@ -35,8 +35,8 @@ from capsnet.model.training.validation import keeps_calibration, live_model
 
 log = logging.getLogger(__name__)
 
-# A reader whose real fields are under this share of its training is meant for anyone's numbers, so generated fields
-# validate it too. Any other is meant for fields like the user's, and only those do.
+# A reader whose real fields are under this share of its training, or fewer than `--generate` asks for, is meant for
+# anyone's numbers, so generated fields validate it too. Any other is validated only on the user's.
 _GENERAL_BELOW = 0.3
 _MOST_GENERATED_TO_VALIDATE = 1200
 # A batch holds strips of one width, so its statistics are not those of all strips. From this share of the run on,
@@ -100,7 +100,8 @@ class ReaderTrainer:
         self.digest = hashlib.sha256(repr((texts, real.held_out)).encode()).hexdigest()
 
         random = np.random.default_rng(0)
-        count = min(generated // 10, _MOST_GENERATED_TO_VALIDATE) if real_share < _GENERAL_BELOW else 0
+        general = real_share < _GENERAL_BELOW or (inputs.recipe.generate or 0) > shown
+        count = min(generated // 10, _MOST_GENERATED_TO_VALIDATE) if general else 0
         drawn = [draw_field(sources, random) for _ in range(count)]
         counts = len(real.train), len(real.validation) + count, len(real.test)
         self._card = ReaderCard(

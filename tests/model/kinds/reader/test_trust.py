@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
+from capsnet.model.kinds.reader.line.faintness import any_is_faint
 from tests.forms import field_box, fields_csv, form_page, number, write
 from tests.pictures import sheet
 
@@ -85,6 +86,12 @@ def test_ink_is_doubted_if_it_is_faint_and_soft_beside_its_frame(reader, share, 
     field = ImageOps.expand(ImageOps.expand(faded("808", share, blur), 2, "black"), 4, "white")
     reading = reader.read(ImageOps.invert(field) if is_light else field)
     assert (reading.text, reading.reason) == ("808", reason)
+
+
+def test_a_box_within_a_bold_stroke_is_not_faint():
+    pixels = np.full((80, 120), 255, np.uint8)
+    pixels[20:60, 50:58] = 0
+    assert not any_is_faint(pixels, np.array([[53.0, 22, 56, 58]]))
 
 
 def test_faint_ink_with_nothing_darker_beside_it_is_a_pale_scan(reader):
