@@ -12,7 +12,8 @@ FOLDERS = sorted(card.parent for card in FIXTURES.glob("format-*/**/card.json"))
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: str(folder.relative_to(FIXTURES)))
 def test_an_old_card_loses_nothing_and_is_written_in_the_current_format(folder, tmp_path):
     old, checkpoint = json.loads((folder / "card.json").read_text()), Checkpoint.open(folder)
-    assert checkpoint.card.calibration.min_confidence == old["calibration"].pop("sure", 0)
+    stored_as = "sure" if old["format"] < 4 else "min_confidence"
+    assert checkpoint.card.calibration.min_confidence == old["calibration"].pop(stored_as, 0)
     assert old["calibration"].items() <= asdict(checkpoint.card.calibration).items()
     checkpoint.write(tmp_path)
     new = json.loads((tmp_path / "card.json").read_text())
