@@ -133,7 +133,7 @@ def test_generated_images_join_the_training_but_not_the_validation(tmp_path, mon
 
 def test_two_processes_learn_what_one_does(tmp_path, trained):
     """The paper preset has no batch norm, so splitting a batch changes nothing but rounding."""
-    options = {"preset": "paper", "size": 17, "augment": "none", "epochs": 2, "batch_size": 10}
+    options = {"preset": "paper", "size": 17, "augment": "none", "generate": 0, "epochs": 2, "batch_size": 10}
     run.train(Recipe((str(DIGITS),), decoder=False, **options), tmp_path / "one", CPU)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "capsnet.app"]
