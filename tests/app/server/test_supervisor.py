@@ -80,7 +80,7 @@ def test_a_paused_worker_is_replaced():
 
 
 def test_a_worker_whose_engine_hangs_is_replaced():
-    hang = "import time, capsnet.model.tasks.classify as c; c.Classify.infer = lambda *_: time.sleep(600)"
+    hang = "import time, capsnet.model.kinds.classifier.task as c; c.Classify.infer = lambda *_: time.sleep(600)"
     with Server(TINY, command=patched(hang), hang_timeout=3) as server:
         [first] = server.workers()
         with pytest.raises(httpx.TransportError):

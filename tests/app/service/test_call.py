@@ -133,7 +133,9 @@ def gate_decoding(monkeypatch):
     """Holds every image larger than a digit."""
     decode = preprocess.decode
     gate = Gate(decode)
-    monkeypatch.setattr(preprocess, "decode", lambda image, ink: (gate if image.size[0] > 28 else decode)(image, ink))
+    monkeypatch.setattr(
+        preprocess, "decode", lambda image, *rest: (gate if image.size[0] > 28 else decode)(image, *rest)
+    )
     return gate
 
 
@@ -170,7 +172,7 @@ async def test_a_photo_gets_in_beside_a_long_batch_and_need_not_wait_for_its_end
         gate.open.set()
         assert (await photo).json()["label"] == "2"
         assert [result["status"] for result in (await batch).json()["results"]] == ["blank"] * 8
-    assert [image.size[0] for image, _ in gate.calls].index(900) == 1
+    assert [image.size[0] for image, *_ in gate.calls].index(900) == 1
 
 
 async def test_a_heavy_model_delays_and_crowds_out_no_other(monkeypatch):
