@@ -64,7 +64,8 @@ def awaited(url, method, *arguments, **options):
 
 @pytest.mark.parametrize("route", IMAGE_ROUTES)
 def test_every_route_has_a_method_for_one_image_and_one_for_many(server, predictor, route):
-    local, options = Predictor("numbers") if route == "read" else predictor, {"box": (1, 2, 27, 28)}
+    other, options = {"read": "numbers", "find": "digit-finder"}.get(route), {"box": (1, 2, 27, 28)}
+    local = Predictor(other) if other else predictor
     expected = getattr(local, route)(SEVEN, **options)
     results = [awaited(server.url, route, SEVEN, **options)]
     with Client(server.url) as client:
