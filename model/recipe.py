@@ -127,6 +127,8 @@ class Recipe:
                 )
             if value not in about.metadata.get(preset, [value]):
                 raise CapsnetError(f"{flag_of(name)} does not apply to the {preset} preset as {value}: leave it out")
+        if self.negatives and self.generate == 0:
+            raise CapsnetError("--generate 0 trains without negatives: leave it or --negatives out")
 
     def command(self, out: str) -> str:
         words = ["capsnet", "train", *self.sources, "--out", out]

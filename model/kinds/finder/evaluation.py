@@ -208,7 +208,7 @@ class FinderEvaluator(Evaluator[PictureAnswer]):
 
     def _answer(self, sample: PictureSample, finding: Finding, matches: Integers) -> PictureAnswer:
         kept = np.flatnonzero((finding.probabilities >= self._card.calibration.present) & (matches != IGNORED))
-        angles, judged = np.degrees(np.arctan2(*(sample.picture.arrows * (1, -1)).T)), []
+        angles, judged = sample.picture.angles, []
         for k in kept:
             thing, is_false = finding.objects[k], bool(matches[k] == FALSE)
             error = np.nan if is_false else ANGLE.distance(thing.attributes.get("angle", np.nan), angles[matches[k]])

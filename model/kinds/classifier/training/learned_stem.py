@@ -44,8 +44,6 @@ class LearnedStem:
         inputs, recipe, start = self._inputs, self._inputs.recipe, self._inputs.start_card
         if (recipe.generate and self.method != "digit") or (recipe.fonts and not recipe.generate):
             raise CapsnetError("--fonts needs --generate, and --generate needs --preprocess digit")
-        if recipe.negatives and recipe.generate == 0:
-            raise CapsnetError("--generate 0 trains without negatives: leave it or --negatives out")
         fonts, self._photos = Fonts(recipe.fonts), load_photos(recipe.negatives) if recipe.negatives else []
         data = load(samples, self.method, *defaults.choose_input(recipe, samples, start), inputs.first_labels)
         introduce(data, inputs)

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from capsnet.model.arrays import Floats, Integers
 from capsnet.model.data.samples import Split
 
@@ -23,6 +25,11 @@ class Picture:
     ignored: Floats  # [M, 4] as boxes: COCO's crowds and VOC's difficult things
     ignored_classes: Integers | None = None  # [M] the class that each is about. -1 and None mean every class
     checked: bool = True  # False if a label is a model's answer that nobody confirmed, and so no truth to measure by
+
+    @property
+    def angles(self) -> Floats:
+        """[N] degrees clockwise from straight up. NaN for a thing with no direction."""
+        return np.asarray(np.degrees(np.arctan2(*(self.arrows * (1, -1)).T)))
 
 
 @dataclass(frozen=True)

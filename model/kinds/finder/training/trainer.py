@@ -54,8 +54,6 @@ class FinderTrainer:
             raise CapsnetError("a finder trains on label files, such as YOLO's, COCO's or a CSV of boxes, not arrays")
         if recipe.turn and recipe.augment:
             raise CapsnetError(f"--augment {recipe.augment} keeps the things upright, and --turn does not: choose one")
-        if recipe.negatives and recipe.generate == 0:
-            raise CapsnetError("--generate 0 trains without negatives: leave it or --negatives out")
         labelled = read_labels(recipe.sources, recipe.direction, recipe.encoding)
         a = _choose_architecture(recipe, start.architecture if start else None, len(labelled.classes))
         photos = load_photos(recipe.negatives) if recipe.negatives else []

@@ -64,7 +64,7 @@ class Matched:
         for scene, things, matches in zip(self.scenes, self.things, self.matches, strict=True):
             kept = (matches >= 0) & (things.lengths >= present)
             poses.append(things.poses[kept])
-            truths.append(np.degrees(np.arctan2(*(scene.picture.arrows[matches[kept]] * (1, -1)).T)))
+            truths.append(scene.picture.angles[matches[kept]])
         return errors_and_magnitude(ANGLE, np.concatenate(poses), np.concatenate(truths))
 
     def angle(self, present: float) -> Attribute:
