@@ -6,6 +6,7 @@ from numpy.random import Generator
 from capsnet.model.arrays import Raster
 from capsnet.model.training.generated.clutter import draw_boxes, strike_through
 from capsnet.model.training.generated.digits.drawing import any_hand, drawn, inked
+from capsnet.model.training.generated.digits.surroundings import meter
 from capsnet.model.training.generated.hand import Hand
 from capsnet.model.training.generated.layout import set_freely, set_in_boxes
 from capsnet.model.training.generated.sources import Sources
@@ -25,6 +26,11 @@ def several(sources: Sources, random: Generator) -> Raster:
     sheet = inked(set_in_boxes(tokens, hand, pitch, random).strokes, random)
     draw_boxes(sheet, count, pitch, random)
     return np.maximum(sheet.writing, sheet.rules)
+
+
+def halfway(sources: Sources, random: Generator) -> Raster:
+    """A meter's wheel between two digits."""
+    return meter(int(random.integers(10)), sources, random, halfway=True)[0]
 
 
 def signed(sources: Sources, random: Generator) -> Raster:

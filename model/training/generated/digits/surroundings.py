@@ -66,26 +66,29 @@ def crop(digit: int, sources: Sources, random: Generator) -> Scene:
     return grey.clip(0, 255).astype(np.uint8), ink
 
 
-def meter(digit: int, sources: Sources, random: Generator) -> Scene:
-    """A wheel or a display, cropped narrowly from a poor photo: with its window, its marks and its neighbours."""
+def meter(digit: int, sources: Sources, random: Generator, halfway: bool = False) -> Scene:
+    """A wheel or a display, cropped narrowly from a poor photo: with its window, its marks and its neighbours.
+
+    A wheel that is `halfway` to the next digit shows only a part of each.
+    """
     rows, columns = shape = 80, int(random.integers(36, 60))
-    hand = Hand(sources, random, "segments" if random.random() < 0.4 else "font")
+    hand = Hand(sources, random, "segments" if random.random() < 0.4 and not halfway else "font")
 
     def source(digit: int) -> Raster:
         return drawn([digit_token(digit)], hand, random)
 
-    glyph, height = source(digit), random.uniform(0.45, 0.8) * rows
+    glyph, height = source(digit), random.uniform(0.66 if halfway else 0.45, 0.8) * rows
     stretch = min(random.uniform(0.65, 1.1), 0.85 * columns * len(glyph) / (height * glyph.shape[1]))
     x, y = random.normal((columns / 2, rows / 2), (2.5, 3))
-    rolled = random.choice([0, 0, 0, 0, 1, -1]) * (hand.style == "font")  # the wheel is on its way up or down
-    y -= rolled * random.uniform(0, 0.45) * (rows - height)
+    rolled = halfway or random.choice([0, 0, 0, 0, 1, -1]) * (hand.style == "font")  # the wheel is going up or down
+    pitch = random.uniform(1.08, 1.3) * height
+    y -= random.uniform(0.4, 0.6) * pitch if halfway else rolled * random.uniform(0, 0.45) * (rows - height)
     ink = placed(glyph, shape, height, x, y, stretch)
     marks = ink.copy()
     if random.random() < 0.3:  # the picture's edge cuts a neighbour
         step = random.choice([-1, 1]) * (columns / 2 + random.uniform(0.07, 0.22) * height)
         marks |= placed(source(int(random.integers(10))), shape, height, columns / 2 + step, y, stretch)
     if rolled:
-        pitch = random.uniform(1.08, 1.3) * height
         marks |= placed(source((digit + rolled) % 10), shape, height, x, y + rolled * pitch, stretch)
     if random.random() < 0.35:
         marks |= _scraps(shape, x, y, height, random)
