@@ -22,6 +22,11 @@ class Kind:
 
     name: str  # of its folder, and the `kind` in its cards
     presets: tuple[str, ...]
+    recogniser: tuple[str, str] | None = None  # the module and the function behind `recognises`
+
+    def recognises(self, data: str) -> bool:
+        """Whether this source of training data can only be meant for this kind."""
+        return self.recogniser is not None and bool(self._part(*self.recogniser)(data))
 
     @property
     def card(self) -> "type[Card]":
@@ -57,7 +62,7 @@ KINDS = {
     for kind in (
         Kind("classifier", presets=("compact", "paper", "conv", "pretrained")),
         Kind("reader", presets=("reader",)),
-        Kind("finder", presets=("finder",)),
+        Kind("finder", presets=("finder",), recogniser=("labels", "holds_things")),
     )
 }
 PRESETS = {preset: kind for kind in KINDS.values() for preset in kind.presets}  # the first is the default

@@ -83,7 +83,7 @@ def _load_trainer(inputs: RunInputs[Any], samples: list[Sample] | None) -> Train
     recipe.check_for(preset)
     check_encoding(recipe.sources, recipe.encoding)
     for kind in KINDS.values():
-        if preset not in kind.presets and not samples and any(map(kind.trainer.recognises, recipe.sources)):
+        if preset not in kind.presets and not samples and any(map(kind.recognises, recipe.sources)):
             step = f"leave --init out, or name a {kind.name}" if start else f"add --preset {kind.presets[0]}"
             raise CapsnetError(f"these are labels for a {kind.name}, which {kind.card.purpose}: {step}")
     return PRESETS[preset].trainer.load(inputs, samples)

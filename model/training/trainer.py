@@ -119,10 +119,6 @@ class Trainer(Protocol):
     def load(cls, inputs: RunInputs[Any], samples: list[Sample] | None = None) -> Self:
         """Read the recipe's sources, or take `samples` in their place."""
 
-    @staticmethod
-    def recognises(data: str) -> bool:
-        """Whether this source can only be meant for its kind."""
-
     @property
     def network(self) -> Network: ...
 

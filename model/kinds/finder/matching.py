@@ -120,12 +120,3 @@ class Tally:
         found, hits = int(kept.sum()), int(self.right[kept].sum())
         true = int(self.true_counts.sum() if only_class is None else self.true_counts[only_class])
         return hits / max(found, 1), hits / max(true, 1), 2 * hits / max(found + true, 1)
-
-    def best_threshold(self) -> float:
-        """For F1: halfway between the last thing to keep and the next. It is 0.5 if nothing right was found."""
-        if not self.right.any():
-            return 0.5
-        following = np.append(self.probabilities[1:], 0)
-        f1 = 2 * np.cumsum(self.right) / (np.arange(1, len(self.right) + 1) + self.true_counts.sum())
-        last = np.argmax(np.where(following < self.probabilities, f1, -1))  # a threshold cannot part equals
-        return float(self.probabilities[last] + following[last]) / 2

@@ -2,7 +2,7 @@
 
 import logging
 import string
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
+from tqdm import tqdm
 
 from capsnet.model.arrays import Floats, Raster
 from capsnet.model.data.text import printable
@@ -25,6 +26,18 @@ log = logging.getLogger(__name__)
 _PHOTO_SIDE = 200  # pixels that a photo keeps
 _SIDE = 128  # at which they are drawn
 _PHOTO_SHARE = 0.3  # of the pictures, where the user gives photos
+_HELD_OUT = 1 / 6  # of the pictures, and of the user's photos
+
+
+def draw_negatives(
+    count: int, photos: Sequence[Raster], seed: int, strokes: bool, text: bool = True
+) -> tuple[int, Iterator[Raster]]:
+    """How many pictures are held out, and those followed by `count` to train on. No photo is in both."""
+    random, held = np.random.default_rng([seed, 1]), max(1, round(_HELD_OUT * count))
+    order = np.random.default_rng(0).permutation(len(photos))
+    parts = [[photos[k] for k in part] for part in np.split(order, [int(_HELD_OUT * len(photos))])]
+    rows = tqdm(range(held + count), desc="generating negatives", disable=None)
+    return held, (draw_negative(random, parts[row >= held], strokes, text) for row in rows)
 
 
 def draw_negative(random: Generator, photos: Sequence[Raster] = (), strokes: bool = True, text: bool = True) -> Raster:

@@ -7,15 +7,13 @@ from typing import Self
 import numpy as np
 import torch
 from torch import nn
-from tqdm import tqdm
 
 from capsnet.model.arrays import Floats, Pixels, Raster
 from capsnet.model.images.decode import open_image
 from capsnet.model.images.preprocess import prepare
 from capsnet.model.options import Method
-from capsnet.model.training.generated.negatives import draw_negative
+from capsnet.model.training.generated.negatives import draw_negatives
 
-_HELD_OUT = 1 / 6  # of the pictures, and of the user's photos
 _MISTAKEN = 0.35  # a negative to which the earlier model gives this length is a hard one,
 _HARD_REPEATS = 5  # and is shown this many times as often
 _BATCH = 256
@@ -32,13 +30,8 @@ class Negatives:
     def generate(
         cls, count: int, photos: Sequence[Raster], method: Method, size: int, channels: int, seed: int
     ) -> Self:
-        random, held = np.random.default_rng([seed, 1]), max(1, round(_HELD_OUT * count))
-        order = np.random.default_rng(0).permutation(len(photos))
-        parts = [[photos[k] for k in part] for part in np.split(order, [int(_HELD_OUT * len(photos))])]
-        images = np.empty((held + count, channels, size, size), np.uint8)
-        for row in tqdm(range(len(images)), desc="generating negatives", disable=None):
-            picture = draw_negative(random, parts[row >= held], strokes=method != "digit")
-            images[row] = prepare(open_image(picture), method, size, channels).pixels
+        held, pictures = draw_negatives(count, photos, seed, strokes=method != "digit")
+        images = np.stack([prepare(open_image(picture), method, size, channels).pixels for picture in pictures])
         return cls(images[held:], images[:held])
 
     def to_show(self, earlier: nn.Module | None) -> Pixels:

@@ -42,10 +42,6 @@ log = logging.getLogger(__name__)
 
 
 class ClassifierTrainer:
-    @staticmethod
-    def recognises(data: str) -> bool:
-        return False
-
     @classmethod
     def load(cls, inputs: RunInputs[ClassifierCard], samples: list[Sample] | None = None) -> Self:
         """`samples` stand in for the recipe's sources."""

@@ -18,7 +18,7 @@ from capsnet.model.data.samples import Sample
 from capsnet.model.errors import CapsnetError
 from capsnet.model.images.preprocess import to_input
 from capsnet.model.kinds.finder.card import ANGLE, FinderArchitecture, FinderCalibration, FinderCard
-from capsnet.model.kinds.finder.labels import holds_things, read_labels
+from capsnet.model.kinds.finder.labels import read_labels
 from capsnet.model.kinds.finder.maps import Mapper
 from capsnet.model.kinds.finder.network import FinderNetwork
 from capsnet.model.kinds.finder.training.crops import Crops, crop_side
@@ -28,7 +28,7 @@ from capsnet.model.kinds.finder.training.symmetry import Symmetry, choose_symmet
 from capsnet.model.kinds.finder.training.validation import Matched
 from capsnet.model.kinds.finder.views import Pyramid
 from capsnet.model.recipe import Recipe
-from capsnet.model.training.generated.negatives import draw_negative, load_photos
+from capsnet.model.training.generated.negatives import draw_negatives, load_photos
 from capsnet.model.training.muon import Muon
 from capsnet.model.training.trainer import Assessment, RunInputs, choose_schedule
 from capsnet.model.training.validation import live_model
@@ -38,15 +38,13 @@ log = logging.getLogger(__name__)
 # By default, for one class and for several, whose details take more pixels and longer to learn.
 _SIZES, _EPOCHS = (32, 40), (8, 12)
 _BATCH_PIXELS, _EPOCH = 16 * 64 * 64, 500  # an epoch is this many batches of the default size
-_STEPS_FOR_A_NEGATIVE, _MOST_NEGATIVES, _HELD_OUT = 2, 4000, 0.1
+_STEPS_FOR_A_NEGATIVE, _MOST_NEGATIVES = 2, 4000
 _NEGATIVE_SIDE = 6  # in typical things, at which a held-out negative is looked at
 _WATCHED = 20_000_000  # pixels of validation pictures that are looked at after each epoch
 _GIVEN = {"upright": Symmetry(False, 1), "mirror": Symmetry(True, 1)}  # by --augment
 
 
 class FinderTrainer:
-    recognises = staticmethod(holds_things)
-
     @classmethod
     def load(cls, inputs: RunInputs[FinderCard], samples: list[Sample] | None = None) -> Self:
         recipe, start = inputs.recipe, inputs.start_card
@@ -95,11 +93,11 @@ class FinderTrainer:
         """Pictures of something else, to train on and to hold out. Print and strokes could be what is to be found."""
         if self._inputs.recipe.generate == 0:
             return [], []
-        random, channels = np.random.default_rng([self._inputs.recipe.seed, 1]), self._card.architecture.channels
+        seed, channels = self._inputs.recipe.seed, self._card.architecture.channels
         count = min(math.ceil(self.schedule.total / _STEPS_FOR_A_NEGATIVE), _MOST_NEGATIVES)
-        pictures = (draw_negative(random, self._photos, strokes=False, text=False) for _ in range(count + 1))
+        held, pictures = draw_negatives(count, self._photos, seed, strokes=False, text=False)
         pyramids = [Pyramid(pixels, (pixels.shape[1], pixels.shape[0]), channels) for pixels in pictures]
-        return pyramids[(held := math.ceil(_HELD_OUT * count)) :], pyramids[:held]
+        return pyramids[held:], pyramids[:held]
 
     def batches(self, first: int) -> Iterator[dict[str, Tensor]]:
         hardware, a = self._inputs.hardware, self._card.architecture

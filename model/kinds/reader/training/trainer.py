@@ -57,10 +57,6 @@ def make_optimizer(network: ReaderNetwork) -> Muon:
 
 
 class ReaderTrainer:
-    @staticmethod
-    def recognises(data: str) -> bool:
-        return False
-
     @classmethod
     def load(cls, inputs: RunInputs[ReaderCard], samples: list[Sample] | None = None) -> Self:
         recipe, start = inputs.recipe, inputs.start_card

@@ -129,7 +129,6 @@ def test_precision_recall_and_f1_at_a_threshold():
     assert counted.at(0.75) == (1, 0.5, 2 / 3)
     assert counted.at(0.25) == (0.6, 0.75, 2 / 3)
     assert counted.at(0.25, only_class=1) == (1, 1, 1)
-    assert counted.best_threshold() == 0.5  # keeping only the first 0.25 would be better, but no threshold does that
 
 
 def test_nothing_found_and_nothing_there():
