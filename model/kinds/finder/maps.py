@@ -31,8 +31,8 @@ from capsnet.model.kinds.finder.card import (
 from capsnet.model.kinds.finder.views import Pyramid
 from capsnet.model.options import INPUT_DIM, POSE_DIM
 
-SHORTEST = 0.05  # a shorter capsule names no thing, so this is the least threshold
-WORTH_ROUTING = 0.02  # the length, at a glance, from which a cell is routed
+# A shorter capsule names no thing, so this is the least threshold. A cell is routed if it is this long at a glance.
+SHORTEST = 0.05
 MOST_CAPSULES = 400_000  # that name a thing in one picture: about 50,000 things
 _TILE = 768  # pixels on a side that the network takes at once, with `REACH` more around them
 _ROUTED_AT_ONCE = 512
@@ -79,7 +79,7 @@ class Mapper:
     engine: Engine
     card: FinderCard
     keep_inputs: bool = False
-    worth_routing: float = WORTH_ROUTING
+    worth_routing: float = SHORTEST
 
     def things(self, picture: Pyramid, scales: Sequence[float]) -> Capsules:
         return agree([tile.capsules for tile in self.tiles(picture, scales)])
