@@ -19,7 +19,7 @@ _CANDIDATES = sorted(np.arange(30, 71) / 100, key=lambda length: abs(length - 0.
 _MARGIN = 0.05
 # In setting `present`, to pass a given share of the negatives costs this much of what questioning that share of the
 # validation images does. A length counts partly on each side of a threshold that is within about `_BLUR` of it.
-_PASSING, _BLUR = 0.25, 0.02
+_PASSING, _BLUR = 0.4, 0.02
 
 
 @dataclass(frozen=True)
