@@ -44,7 +44,7 @@ class Hand:
         self.tucks = style == "segments" and random.random() < 0.8  # a display's point takes no room of its own
         self.gap_spread = self._care * (4 + 0.2 * abs(self.gap)) or 1.5
         if style == "mouse":  # it draws a 1 straight down, which only its ends tell from a rule
-            self._care, self._bend, self._hooks, self.slant, self.joins = random.uniform(0, 0.3) ** 0.5, 0, 0, 0, 0
+            self._care, self._bend, self._hooks, self.slant, self.joins = random.uniform(0, 0.55), 0, 0, 0, 0
             self._old_style, self.gap = 0, random.uniform(5, 70)
 
     def write(self, token: Token) -> Glyph:
@@ -73,7 +73,7 @@ class Hand:
             paths = CLOSING_DASHES if token == Token("ignored", "-") else MARKS[character]
             return from_path(pick(paths, random), 3 if character.isalpha() else 1.5, random)
         if character == "1" and (style == "mouse" or self._tall_ones):
-            return from_path("30,0 30,100", 1 if style == "mouse" else 3, random)
+            return from_path("30,0 30,100", 2 * self._care if style == "mouse" else 3, random)
         copies = "pictures" in style or (style == "mixed" and random.random() < 0.6)
         if copies and (glyph := self._sources.written(character, style == "bold pictures", random)):
             return glyph

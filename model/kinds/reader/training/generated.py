@@ -22,6 +22,8 @@ from capsnet.model.training.generated.sources import Sources
 from capsnet.model.training.generated.wording import pick
 
 _BOXED_SHARE = 0.15
+# Of the other fields. A 1 drawn straight down with a mouse must outweigh the scraps of boxes that look nearly like it.
+_MOUSE_SHARE = 0.08
 # How often writing on the back of the paper is all that a field shows, and how often it shows behind a number.
 _ONLY_THE_BACK, _THE_BACK_TOO = 0.025, 0.05
 # In a mirror, 0, 1 and 8 are themselves, and 2 and 5 each other. To teach those as no digit casts doubt on real ones.
@@ -48,10 +50,10 @@ class DrawnField:
 
 
 def draw_field(sources: Sources, random: Generator) -> DrawnField:
-    hand = Hand(sources, random, in_numbers=True)
+    pitch = random.uniform(75, 190) if random.random() < _BOXED_SHARE else None
+    hand = Hand(sources, random, "mouse" if not pitch and random.random() < _MOUSE_SHARE else None, in_numbers=True)
     if hand.style != "segments" and random.random() < _ONLY_THE_BACK:
         return _seen_through(hand, random)
-    pitch = random.uniform(75, 190) if random.random() < _BOXED_SHARE else None
     if pitch:
         writing = set_in_boxes(wording.boxed_field(random), hand, pitch, random)
     else:
@@ -66,7 +68,8 @@ def draw_field(sources: Sources, random: Generator) -> DrawnField:
         clutter.draw_boxes(sheet, len(writing.tokens), pitch, random)
     elif not plain:
         clutter.draw_rules(sheet, bounds, random)
-    grey = screenshot(sheet) if plain and random.random() < 0.4 else photograph(sheet, random)
+    on_screen = plain and random.random() < (0.85 if hand.style == "mouse" else 0.4)
+    grey = screenshot(sheet) if on_screen else photograph(sheet, random)
     labels = [token.label for token in writing.tokens]
     return DrawnField(grey, "".join(labels), sheet, bounds, boxes[[bool(label) for label in labels]], bool(strays))
 

@@ -60,11 +60,12 @@ def test_red_on_an_equally_bright_colour_is_read(reader, paper):
     assert reader.read(printed("44286", (225, 30, 30), paper)).text == "44286"
 
 
+@pytest.mark.parametrize(("pen", "lean"), [(4, 0), (8, 0), (8, 1), (13, 0)])
 @pytest.mark.parametrize("count", [1, 2, 3])
-def test_ones_drawn_straight_down_are_not_blank(reader, count):
+def test_ones_drawn_straight_down_are_not_blank(reader, count, pen, lean):
     paper = sheet((400, 200), "white")
     for x in 80 + 60 * np.arange(count):
-        ImageDraw.Draw(paper).line((x, 40, x, 160), "black", 8)
+        ImageDraw.Draw(paper).line((x, 40, x + lean, 160), "black", pen)
     reading = reader.read(paper)
     assert reading.status == "uncertain" or reading.text == "1" * count
 
