@@ -158,7 +158,8 @@ def decode(beams: Sequence[Beam], pattern: Pattern) -> Decoded:
     if not guesses:
         return Decoded("", 0, misfits, blank, fits, False, 0, [])
     number, likeliest = max(probabilities, key=probabilities.__getitem__), max(guesses, key=guesses.__getitem__)
-    answer = number if probabilities[number] >= _CONCEIVABLE else likeliest
+    # A clear number of another length is conceivable too, and gets the likeliest reading that fits.
+    answer = number if probabilities[number] and probabilities[number] + misfits >= _CONCEIVABLE else likeliest
     _, cut, text = sources[answer]
     starts = beams[cut][text].starts
     spans = list(zip(starts, (*starts[1:], None), strict=False))
