@@ -52,9 +52,9 @@ def test_the_test_splits_through_the_service(server, mnist, swiss, name):
     with Client(server.url, model=name, timeout=120) as client:
         results = client.classify_many(encoded(Image.fromarray(sample.source)) for sample in samples)
     wrong = [result.label != sample.label for result, sample in zip(results, samples, strict=True)]
-    assert len(wrong) == 10_000 + 1185 and sum(wrong[:10_000]) <= 45 and sum(wrong[10_000:]) <= 33
+    assert len(wrong) == 10_000 + 1185 and sum(wrong[:10_000]) <= 45 and sum(wrong[10_000:]) <= 30
     assert sum(wrong) == round(len(wrong) * Checkpoint.open(name).card.test_error)
-    assert share(results[:10_000], "ok") >= 0.985
+    assert share(results[:10_000], "ok") >= (0.985 if name == "digits-attention" else 0.99)
 
 
 def test_digits_from_real_people(shipped, data):
@@ -75,7 +75,7 @@ def test_printed_digits(shipped, data):
         right = [result.label == file.parent.name for file, result in zip(files, results, strict=True)]
         return np.array(right), np.array([result.status == "ok" for result in results])
 
-    assert answers("sudoku/[1-9]/*")[0].mean() >= 0.975
+    assert answers("sudoku/[1-9]/*")[0].mean() >= 0.98
     assert answers("sudoku/blank/*")[1].sum() <= 1
     assert answers("meters/*/*")[0].mean() >= 0.92
     right, ok = answers("*/*/*")
@@ -133,14 +133,15 @@ def test_clothes_are_not_digits():
     first = tasks["digits"]  # the models normalise alike, and that takes most of the time
     images = [first.prepare(first.open(sample.source)) for sample in held_out(str(FASHION))]
     for name, task in tasks.items():
-        assert task.card.preprocess == first.card.preprocess and share(task.infer(images), "ok") <= 0.1, name
+        assert task.card.preprocess == first.card.preprocess and share(task.infer(images), "ok") <= 0.04, name
 
 
-def test_photos_are_not_digits(shipped, data):
-    with tarfile.open(data / "cifar10-subset.tar.gz") as archive:
+@pytest.mark.parametrize(("name", "count", "most"), [("cifar10-subset", 1000, 0.02), ("waste", 480, 0.08)])
+def test_photos_are_not_digits(shipped, data, name, count, most):
+    with tarfile.open(data / f"{name}.tar.gz") as archive:
         photos = [archive.extractfile(file).read() for file in archive if file.isfile() and "/test/" in file.name]
     results = shipped.classify_many(photos)
-    assert len(results) == 1000 and share(results, "ok") <= 0.1 and share(results, "error") == 0
+    assert len(results) == count and share(results, "ok") <= most and share(results, "error") == 0
 
 
 @pytest.mark.parametrize(("name", "spread"), [("digits", 20), ("digits-attention", 10)])

@@ -187,11 +187,8 @@ def test_empty_paper_is_blank(predictor, scene):
     assert result.probabilities.shape == (10,)
 
 
-def test_a_small_soft_digit_in_a_tight_crop(shipped, request):
+def test_a_small_soft_digit_in_a_tight_crop(shipped):
     results = shipped.classify_many(soft_and_tight(label) for label in range(10))
-    assert all(result.label == str(label) or result.status == "uncertain" for label, result in enumerate(results))
-    if results[0].model == "digits":
-        request.applymarker(pytest.mark.xfail(reason="it doubts the bold 6 and 9, and prefers an 8", strict=True))
     assert [result.label for result in results] == list("0123456789")
 
 
