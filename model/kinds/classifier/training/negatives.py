@@ -31,7 +31,7 @@ class Negatives:
         cls, count: int, photos: Sequence[Raster], method: Method, size: int, channels: int, seed: int
     ) -> Self:
         held, pictures = draw_negatives(count, photos, seed, strokes=method != "digit")
-        images = np.stack([prepare(open_image(picture), method, size, channels).pixels for picture in pictures])
+        images = np.array([prepare(open_image(one), method, size, channels).pixels for one in pictures], np.uint8)
         return cls(images[held:], images[:held])
 
     def to_show(self, earlier: nn.Module | None) -> Pixels:
