@@ -84,6 +84,11 @@ def test_a_clear_number_of_another_length_does_not_fit(digits):
     assert len(decoded.text) == digits and not decoded.fits and decoded.probability < 0.01
 
 
+def test_a_clear_number_of_another_length_gets_a_reading_that_fits_and_not_a_likelier_scrap():
+    decoded = read(["1", "2", {"3": 0.99, "?": 0.01}, "4", {"5": 1e-4, "_": 1}], digits=5)
+    assert (decoded.text, decoded.fits) == ("12345", False)
+
+
 def test_nothing_is_blank():
     assert read("___", digits=3).blank_probability > 0.99
 
