@@ -15,6 +15,7 @@ from capsnet.model.nn.routing import length_of
 
 RECONSTRUCTION = 0.0005
 _MNIST_PIXELS = 784
+_CLASSES_BESIDE_AN_ANGLE = 4  # the margin loss's weight there. An angle's loss is far steeper, and would drown it
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Objective(nn.Module):
         self.network = network
         self.penalties = penalties
         self.attribute_loss = AttributeLoss(attributes) if attributes else None
+        both = network.architecture.classes > 1 and any(a.period for a in attributes)
+        self.margin_weight = _CLASSES_BESIDE_AN_ANGLE if both else 1
 
     def forward(
         self, images: Tensor, targets: Tensor, parts: Tensor | None = None, values: Tensor | None = None
@@ -46,7 +49,7 @@ class Objective(nn.Module):
         masks = targets[..., None] == torch.arange(classes, device=targets.device)  # [B, K, J]
         present = masks.any(dim=1)
         trace = self.network(images)
-        loss = margin_loss(trace.lengths, present)
+        loss = self.margin_weight * margin_loss(trace.lengths, present)
         if penalties.sparsity:
             loss = loss + penalties.sparsity * length_of(trace.input_poses).mean()
         if penalties.evenness:
