@@ -48,7 +48,7 @@ class LineReader:
         best = self._attempt(line) if line else None
         if best and best.decoded.digits_probability > _LIKELY_DIGITS:
             return best
-        if best and best.decoded.blank_probability > _NEARLY_CERTAIN:
+        if best and best.decoded.blank_probability > _NEARLY_CERTAIN and not best.line.is_lone_stroke:
             best = None
         if not self.card.several_cuts:
             return best

@@ -40,6 +40,12 @@ class Line:
     several: bool = False  # there is another line of writing, or a second number on this one
     squeezed: bool = False  # the line was too long for a strip
 
+    @property
+    def is_lone_stroke(self) -> bool:
+        """Upright, with paper above and below it. It may be a 1, however like a box's side it looks."""
+        strip = self.cuts[0].strip
+        return strip.shape[1] < strip.shape[0] and bool(strip[[0, -1]].max() < strip.max() / 2)
+
 
 def find_line(pixels: Raster, height: int, ink: Ink = "auto", rank: int = 0) -> Line | None:
     """`pixels` are grey or RGB. The most prominent line has rank 0. None if there is no ink."""

@@ -53,6 +53,15 @@ def test_empty_paper_is_blank(reader, paper):
     assert (reading.status, reading.text, reading.confidence, reading.characters) == ("blank", "", None, [])
 
 
+@pytest.mark.parametrize("pen", [6, 11, 12, 13])
+def test_a_ruler_straight_1_is_never_blank(reader, pen):
+    for lean in (-1, 0, 1):
+        paper = Image.new("L", (480, 200), "white")
+        ImageDraw.Draw(paper).line((60, 50, 60 + lean, 165), "black", pen)
+        reading = reader.read(paper)
+        assert reading.status == "uncertain" or reading.text == "1"
+
+
 @pytest.mark.parametrize("word", ["Amount", "hello", "TOTAL", "n/a"])
 def test_a_word_is_uncertain(reader, word):
     paper = sheet((260, 70))
