@@ -31,7 +31,7 @@ _COLUMNS = ("path", "label", "split", "left", "top", "right", "bottom", "tail_x"
 _VALIDATE_EVERY = 10  # one page in this many, and one picture of a digit
 _SMALLEST, _LARGEST = 1 / 70, 0.9  # a digit's height, as a share of the page's longer side
 _FEWEST_PIXELS = 12  # of that height
-_MOST_TURN = 45  # degrees
+_MOST_TURN = 54  # degrees: 45, and some for a writer's own slant
 _WRITTEN = (*["paths", "mixed", "pictures"] * 3, "forms", "forms", "bold pictures", "traced font", "mouse")
 _PRINTED = (*["font"] * 14, "segments", "dots")
 _SIGNS = UNLIKE_DIGITS + "HTXYhx+=#*~>^?€"  # alone and turned, none is a digit, as a dash, a slash or an O would be
@@ -202,7 +202,7 @@ class Page:
         random = self._random
         printed = random.random() < self._printed and kind != "sign"
         tokens = _tokens(kind, printed, random)
-        if kind == "digit" and not printed and random.random() < 0.35:
+        if kind == "digit" and not printed and random.random() < 0.5:
             digit = tokens[0].character
             return stamp(digit, pick(pick(self._pictures, random)[digit], random), height, angle, random)
         hand = Hand(self._sources, random, pick(_PRINTED if printed else _WRITTEN, random), in_numbers=True)

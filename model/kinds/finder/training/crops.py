@@ -29,6 +29,9 @@ from capsnet.model.training.loader import BatchGroups
 
 _NEAR_A_THING = 0.7  # of the crops. The others are from anywhere
 _NEGATIVES = 0.08  # of the crops show something else
+# Where there are several scales, this share of the crops show a thing this much too large, so that its parts are not
+# taken for things.
+_ENLARGED, _ENLARGEMENT = 0.1, 2.5
 _ZOOM, _STRETCH = 0.22, 0.05  # the most that a crop differs by, as logarithms
 # A thing is present in the cells within `_CORE` of its size from its centre, or within most of a cell. Beyond those,
 # its closeness falls as a Gaussian, whose deviation is `_FADE` of its size and a pixel.
@@ -78,8 +81,8 @@ class Crops(BatchGroups[Batch]):
             things, chances = self._things
             s, k = things[np.searchsorted(chances, random.random())]
             scene, pyramid = self.scenes[s], self.scenes[s].pyramid
-            length = scene.shapes.lengths[k]
-            scale = min(scene.scales, key=lambda scale: abs(math.log(scale * length / a.size) - random.normal(0, 0.2)))
+            wanted = a.size / scene.shapes.lengths[k] * (_ENLARGEMENT if chance < _NEGATIVES + _ENLARGED else 1)
+            scale = min(scene.scales, key=lambda scale: abs(math.log(scale / wanted) - random.normal(0, 0.2)))
             middle = scene.shapes.centres[k] + random.uniform(-0.35, 0.35, 2) * side / scale
         else:
             scene = self.scenes[int(random.integers(len(self.scenes)))]
