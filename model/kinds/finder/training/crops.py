@@ -28,7 +28,7 @@ from capsnet.model.kinds.finder.views import Pyramid
 from capsnet.model.training.loader import BatchGroups
 
 _NEAR_A_THING = 0.7  # of the crops. The others are from anywhere
-_NEGATIVES = 0.08  # of the crops show something else
+_NEGATIVES = 0.12  # of the crops show something else
 # Where there are several scales, this share of the crops show a thing this much too large, so that its parts are not
 # taken for things.
 _ENLARGED, _ENLARGEMENT = 0.1, 2.5
@@ -75,7 +75,7 @@ class Crops(BatchGroups[Batch]):
         )
         if chance < _NEGATIVES and self.negatives:
             scene, pyramid = None, self.negatives[int(random.integers(len(self.negatives)))]
-            scale = side / max(pyramid.size) * 6 ** random.random()
+            scale = side / max(pyramid.size) * 4 ** random.random()
             middle = random.uniform(0.2, 0.8, 2) * pyramid.size
         elif chance < _NEGATIVES + _NEAR_A_THING:
             things, chances = self._things

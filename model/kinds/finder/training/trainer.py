@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 _SIZES, _EPOCHS = (32, 40), (8, 12)
 _BATCH_PIXELS, _EPOCH = 16 * 64 * 64, 500  # an epoch is this many batches of the default size
 _STEPS_FOR_A_NEGATIVE, _MOST_NEGATIVES = 2, 4000
-_NEGATIVE_SIDE = 6  # in typical things, at which a held-out negative is looked at
+_NEGATIVE_SIDES = 3, 6  # in typical things, at which a held-out negative is looked at
 _WATCHED = 20_000_000  # pixels of validation pictures that are looked at after each epoch
 _GIVEN = {"upright": Symmetry(False, 1), "mirror": Symmetry(True, 1)}  # by --augment
 
@@ -119,8 +119,11 @@ class FinderTrainer:
     def assess(self) -> Assessment:
         data, mapper, size = self._data, self._mapper(), self._card.architecture.size
         validation, test = Matched.of(data.validation, mapper), Matched.of(data.test, mapper) if data.test else None
-        foreign = [mapper.things(each, [_NEGATIVE_SIDE * size / max(each.size)]).lengths for each in self._negatives[1]]
-        calibration = validation.calibration(np.array([lengths.max(initial=0) for lengths in foreign]))
+        foreign = [
+            max(mapper.things(each, [side * size / max(each.size)]).lengths.max(initial=0) for side in _NEGATIVE_SIDES)
+            for each in self._negatives[1]
+        ]
+        calibration = validation.calibration(np.array(foreign))
         card = replace(
             self._card,
             calibration=calibration,
