@@ -20,6 +20,7 @@ _MAGNITUDES = np.linspace(0, 1, 11)  # where a card states the margins
 # magnitude falls from the second of these to the first.
 _SHORT = 0.3, 0.7
 _SLOPES = 0, 2, 5, 10, 20, 40  # candidates for how fast a margin grows as the magnitude falls
+_FEW = 3  # a margin from n errors is wider by this many nths: so few are right on average, but often far too narrow
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def with_margins(attribute: Attribute, errors: Floats, magnitude: Floats) -> Att
     def fitted(slope: float) -> Attribute:
         growth = 1 + slope * (1 - _MAGNITUDES)
         needed = (errors - np.interp(magnitude, _MAGNITUDES, rule)) / np.interp(magnitude, _MAGNITUDES, growth)
-        narrowest = max(np.quantile(needed, share), widest / 1000)
+        narrowest = max(np.quantile(needed, share) * (1 + _FEW / len(errors)), widest / 1000)
         return replace(
             attribute, margins=tuple(map(attribute.rounded, (rule + narrowest * growth).clip(0, widest).tolist()))
         )

@@ -39,9 +39,9 @@ def test_margins_hold_nine_times_in_ten_and_grow_with_doubt():
     assert fitted.margin(0.2) == 180
 
 
-def test_few_images_widen_a_margin_as_conformal_prediction_does():
-    """Of 19 errors, the 90% quantile is 17.2. A new image is within the 18th nine times in ten."""
-    assert with_margins(ANGLE, np.arange(1.0, 20), np.ones(19)).margin(1) == pytest.approx(18.05, abs=0.06)
+def test_few_images_widen_a_margin():
+    """Of 19 errors, the 90% quantile is 17.2. A new image is within the 18th nine times in ten, and 3/19 is added."""
+    assert with_margins(ANGLE, np.arange(1.0, 20), np.ones(19)).margin(1) == pytest.approx(20.9, abs=0.06)
 
 
 @pytest.mark.parametrize(("period", "margin", "unclear"), [(360, 25, False), (360, 30, True), (None, 3.4, True)])
