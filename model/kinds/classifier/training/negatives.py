@@ -15,7 +15,7 @@ from capsnet.model.options import Method
 from capsnet.model.training.generated.negatives import draw_negatives
 
 _MISTAKEN = 0.35  # a negative to which the earlier model gives this length is a hard one,
-_HARD_REPEATS = 5  # and is shown this many times as often
+_HARD_REPEATS = 12  # and is shown this many times as often
 _BATCH = 256
 
 

@@ -22,7 +22,7 @@ from capsnet.model.training.generated.wording import digit_token
 _SHARES = {
     **{"forms": 0.17, "font": 0.05, "segments": 0.03},  # a digit alone, in a hand of that style
     **{"cell": 0.13, "box": 0.03, "meter": 0.18, "crop": 0.06},  # in `surroundings`
-    **{"several": 0.11, "halfway": 0.02, "signed": 0.1},  # in `compounds`
+    **{"several": 0.13, "halfway": 0.02, "signed": 0.08},  # in `compounds`
     **{"struck_out": 0.05, "sign": 0.05, "scribble": 0.02},
 }
 # A digit among other things keeps its label if this share of its ink comes through normalisation, and makes up

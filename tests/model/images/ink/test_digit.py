@@ -240,11 +240,8 @@ NO_SINGLE_DIGIT = {
 
 
 @pytest.mark.parametrize("scene", NO_SINGLE_DIGIT)
-def test_what_is_no_single_digit_is_not_passed_off_as_one(shipped, scene, request):
+def test_what_is_no_single_digit_is_not_passed_off_as_one(shipped, scene):
     results = shipped.classify_many(NO_SINGLE_DIGIT[scene](label) for label in range(10))
-    if (results[0].model, scene) == ("digits-fast", "two boxes"):
-        assert [result.status for result in results].count("uncertain") >= 9
-        request.applymarker(pytest.mark.xfail(reason="it takes the 1 for a scrap of frame", strict=True))
     assert [result.status for result in results] == ["uncertain"] * 10
 
 
