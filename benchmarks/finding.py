@@ -47,7 +47,7 @@ class PlainHead(FinderNetwork):
         self.classes.route_windows = self._read  # type: ignore[method-assign]
 
     def glance(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        a, cells = self.architecture, self.head(self.stem(images)).permute(0, 2, 3, 1)
+        a, cells = self.architecture, self.head(self.stem(images)).float().permute(0, 2, 3, 1)
         padded = F.pad(cells, (0, a.types * INPUT_DIM - self.outputs_used))
         return torch.unflatten(padded, 3, (a.types, INPUT_DIM)), (cells[..., : a.classes] - 3).clamp(max=12).exp()
 
