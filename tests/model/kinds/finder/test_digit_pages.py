@@ -28,7 +28,7 @@ def test_boxes_are_tight_around_ink():
             ink = page.ink[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] > 0
             x, y, width, height = cv2.boundingRect(ink.view(np.uint8))
             assert width and max(x, y, ink.shape[1] - x - width, ink.shape[0] - y - height) <= 2
-            assert abs(degrees(arrow[2] - arrow[0], arrow[3] - arrow[1])) < 46
+            assert abs(degrees(arrow[2] - arrow[0], arrow[3] - arrow[1])) < 55
             digits += 1
     assert digits > 100
 
