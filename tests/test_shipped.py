@@ -52,7 +52,8 @@ def test_the_test_splits_through_the_service(server, mnist, swiss, name):
     with Client(server.url, model=name, timeout=120) as client:
         results = client.classify_many(encoded(Image.fromarray(sample.source)) for sample in samples)
     wrong = [result.label != sample.label for result, sample in zip(results, samples, strict=True)]
-    assert len(wrong) == 10_000 + 1185 and sum(wrong[:10_000]) <= 45 and sum(wrong[10_000:]) <= 30
+    assert len(wrong) == 10_000 + 1185 and sum(wrong[10_000:]) <= 30
+    assert sum(wrong[:10_000]) <= (40 if name == "digits-fast" else 45)
     assert sum(wrong) == round(len(wrong) * Checkpoint.open(name).card.test_error)
     assert share(results[:10_000], "ok") >= (0.985 if name == "digits-attention" else 0.99)
 
